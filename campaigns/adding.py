@@ -1,0 +1,31 @@
+"""Adds a campaign, once its templates are known to be sound."""
+
+from campaigns.composing import BUILT_IN_FIELDS, compile_templates
+from campaigns.source import Content
+from campaigns.store import Campaign, save_revision
+from recipients.database import Database
+from recipients.errors import InputError, did_you_mean
+from recipients.lists import MailingList, find_list, members_field_names
+
+
+def add_campaign(db: Database, name: str, content: Content) -> Campaign:
+    if not (name and name.isprintable()):
+        raise InputError(f"{name!r} cannot be a campaign's name.")
+    lists = [find_list(db, list_name) for list_name in content.definition.lists]
+    _check_fields(db, content, lists)
+    return save_revision(db, name, content, [each.id for each in lists])
+
+
+def _check_fields(db: Database, content: Content, lists: list[MailingList]) -> None:
+    uses = [use for template in compile_templates(content) if template for use in template.required]
+    known = {*BUILT_IN_FIELDS, *(name for each in lists for name in each.field_names)}
+    if any(use.name not in known for use in uses):
+        known.update(members_field_names(db, [each.id for each in lists]))
+    complaints = [
+        f'{use.place}: no recipient has a field "{use.name}".'
+        + (did_you_mean(use.name, known) or f' Give it a default: {use.name}|default("…")')
+        for use in uses
+        if use.name not in known
+    ]
+    if complaints:
+        raise InputError("\n".join(complaints))

@@ -1,0 +1,56 @@
+"""Where in a document a value stands, which decides what it may hold."""
+
+import re
+from bisect import bisect_right
+from enum import Enum, auto
+from itertools import accumulate
+
+from campaigns.html.tags import Tag, find_tags
+
+_SLOT_ATTRIBUTES = {"href", "src", "alt", "title"}
+_URL_SETTLED = re.compile(r"[/?#:]")
+
+
+class Position(Enum):
+    TEXT = auto()
+    """Text, `alt`, `title`, or a URL past its scheme. Any value is harmless once escaped."""
+    PREFORMATTED = auto()
+    """Text inside <pre>."""
+    URL_START = auto()
+    """Where a value could choose the URL's scheme."""
+    STRUCTURE = auto()
+    """Any other attribute's value, or CSS: it changes how the document is styled."""
+    NAME = auto()
+    """The name of a tag or attribute, or a script."""
+
+
+def positions(html: str, marker: re.Pattern[str]) -> dict[int, set[Position]]:
+    """Where each numbered marker stands."""
+    tags = list(find_tags(html))
+    starts = [tag.start for tag in tags]
+    open_pres = list(accumulate((tag.name == "pre") - (tag.name == "/pre") for tag in tags))
+    found: dict[int, set[Position]] = {}
+    for match in marker.finditer(html):
+        at = bisect_right(starts, match.start()) - 1
+        if at >= 0 and match.start() < tags[at].end:
+            position = _within(tags[at], match.start())
+        else:
+            position = Position.PREFORMATTED if at >= 0 and open_pres[at] > 0 else Position.TEXT
+        found.setdefault(int(match[1]), set()).add(position)
+    return found
+
+
+def _within(tag: Tag, offset: int) -> Position:
+    last_end = tag.name_end
+    for attribute in tag.attributes():
+        last_end = attribute.end
+        if attribute.value_start <= offset < attribute.end:
+            if attribute.name.startswith("on") or attribute.name == "srcdoc":
+                return Position.NAME
+            if attribute.name not in _SLOT_ATTRIBUTES or not attribute.quoted:
+                return Position.STRUCTURE
+            before = attribute.value[: offset - attribute.value_start]
+            if attribute.name in ("href", "src") and not _URL_SETTLED.search(before):
+                return Position.URL_START
+            return Position.TEXT
+    return Position.STRUCTURE if tag.name == "style" and offset > last_end else Position.NAME

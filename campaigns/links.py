@@ -1,0 +1,58 @@
+"""Signed names for "this campaign's mail to this recipient": in links and in the Message-ID.
+
+They hold no address, need no row of their own, and never expire.
+"""
+
+import base64
+import binascii
+import hashlib
+import hmac
+import struct
+from typing import NamedTuple
+
+from recipients.database import Database, fetch_value
+
+_IDS = struct.Struct(">II")
+_SIGNATURE_BYTES = 13  # With the ids, 21 bytes: base64 needs no padding.
+_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+
+
+class MailRef(NamedTuple):
+    campaign_id: int
+    recipient_id: int
+
+
+class Signer:
+    def __init__(self, secret: bytes) -> None:
+        # A Message-ID travels on in replies, so it must not serve as a link's token.
+        self._for_links = _keyed(secret, b"link")
+        self._for_message_ids = _keyed(secret, b"message-id")
+
+    @classmethod
+    def load(cls, db: Database) -> "Signer":
+        return cls(fetch_value(db, "SELECT link_secret FROM installation"))
+
+    def token(self, campaign_id: int, recipient_id: int) -> str:
+        signed = _sign(self._for_links, _IDS.pack(campaign_id, recipient_id))
+        return binascii.b2a_base64(signed, newline=False).translate(_URL_SAFE).decode()
+
+    def read_token(self, token: str) -> MailRef | None:
+        try:
+            ref = MailRef(*_IDS.unpack_from(base64.urlsafe_b64decode(token)))
+        except (ValueError, struct.error):
+            return None
+        return ref if hmac.compare_digest(self.token(*ref), token) else None
+
+    def mail_id(self, campaign_id: int, recipient_id: int) -> str:
+        """The left side of the Message-ID, the same at every attempt."""
+        return _sign(self._for_message_ids, _IDS.pack(campaign_id, recipient_id)).hex()
+
+
+def _keyed(secret: bytes, purpose: bytes) -> hashlib.blake2b:
+    return hashlib.blake2b(key=secret, person=purpose, digest_size=_SIGNATURE_BYTES)
+
+
+def _sign(keyed: hashlib.blake2b, payload: bytes) -> bytes:
+    signature = keyed.copy()
+    signature.update(payload)
+    return payload + signature.digest()

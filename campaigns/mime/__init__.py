@@ -1,0 +1,1 @@
+"""The bytes of a mail as they go on the wire."""

@@ -1,0 +1,67 @@
+"""Reads a campaign's folder: `campaign.toml` and the templates that it names."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from campaigns.mime.headers import parse_mailbox
+from recipients.errors import InputError
+from recipients.textfiles import read_text
+from recipients.validation import explain, with_input_errors
+
+DEFINITION_FILE = "campaign.toml"
+MAX_TEMPLATE_BYTES = 2 * 2**20
+
+
+class Definition(BaseModel):
+    """What `campaign.toml` says."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    subject: Annotated[str, Field(min_length=1, max_length=2000)]
+    sender: Annotated[str, Field(alias="from")]
+    lists: Annotated[list[str], Field(min_length=1)]
+    body: str
+    text: str | None = None
+
+    _check_sender = field_validator("sender")(with_input_errors(parse_mailbox))
+
+    @field_validator("body")
+    @classmethod
+    def _check_body(cls, name: str) -> str:
+        if not name.lower().endswith((".html", ".htm")):
+            raise ValueError("the body must be an .html file")
+        return name
+
+
+@dataclass(frozen=True)
+class Content:
+    """Everything that a campaign says. One revision holds one of these."""
+
+    definition: Definition
+    templates: dict[str, str]
+    """Each template's text, by file name."""
+
+
+def read_folder(folder: Path) -> Content:
+    if not (folder / DEFINITION_FILE).is_file():
+        raise InputError(f"{folder} is not a campaign's folder: it has no {DEFINITION_FILE}.")
+    try:
+        written = tomllib.loads(_read(folder, DEFINITION_FILE))
+        definition = Definition.model_validate(written)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{DEFINITION_FILE}: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{DEFINITION_FILE}: {explain(error, Definition)}") from None
+    names = filter(None, [definition.body, definition.text])
+    return Content(definition, {name: _read(folder, name) for name in names})
+
+
+def _read(folder: Path, name: str) -> str:
+    path = folder / name
+    if "\0" in name or not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{name} is outside the campaign's folder. Copy it in.")
+    return read_text(path, MAX_TEMPLATE_BYTES)

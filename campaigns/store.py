@@ -1,0 +1,108 @@
+"""Campaigns and their revisions in the database."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from psycopg.types.json import Jsonb
+
+from campaigns.source import Content, Definition
+from recipients.database import Database, execute, fetch_all, fetch_column, fetch_one
+from recipients.errors import InputError, did_you_mean
+
+
+class State(StrEnum):
+    DRAFT = "draft"
+    SCHEDULED = "scheduled"
+    SENDING = "sending"
+    PAUSED = "paused"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Campaign:
+    id: int
+    name: str
+    state: str
+    list_ids: list[int]
+    revision: int
+    send_at: datetime | None
+    started_at: datetime | None
+    pause_reason: str | None
+
+
+_SELECT = """
+    SELECT id, name, state, list_ids, revision, send_at, started_at, pause_reason FROM campaign
+"""
+
+
+def all_campaigns(db: Database) -> list[Campaign]:
+    return fetch_all(db, Campaign, f"{_SELECT} ORDER BY id")
+
+
+def campaigns_by_id(db: Database, ids: list[int]) -> list[Campaign]:
+    return fetch_all(db, Campaign, f"{_SELECT} WHERE id = ANY (%(ids)s::integer[])", ids=ids)
+
+
+def campaign_by_name(db: Database, name: str, *, lock: bool = False) -> Campaign | None:
+    locking = "FOR NO KEY UPDATE" if lock else ""
+    return fetch_one(db, Campaign, f"{_SELECT} WHERE name = %(name)s {locking}", name=name)
+
+
+def find_campaign(db: Database, name: str, *, lock: bool = False) -> Campaign:
+    campaign = campaign_by_name(db, name, lock=lock)
+    if campaign is None:
+        hint = did_you_mean(name, fetch_column(db, "SELECT name FROM campaign"))
+        raise InputError(f'There is no campaign "{name}".{hint}')
+    return campaign
+
+
+def save_revision(db: Database, name: str, content: Content, list_ids: list[int]) -> Campaign:
+    """Makes the campaign, or gives it a new revision unless its content is unchanged."""
+    with db.transaction():
+        is_new = execute(
+            db,
+            """
+            INSERT INTO campaign (name, list_ids, revision) VALUES (%(name)s, %(lists)s, 0)
+            ON CONFLICT (name) DO NOTHING
+            """,
+            name=name,
+            lists=list_ids,
+        )
+        campaign = find_campaign(db, name, lock=True)
+        if not is_new and load_content(db, campaign.id) == content:
+            return campaign
+        if campaign.started_at and set(campaign.list_ids) != set(list_ids):
+            raise InputError(
+                f'"{name}" has started, so its lists cannot change. '
+                "Give the folder another name to make a new campaign of it."
+            )
+        execute(
+            db,
+            """
+            WITH revised AS (
+                UPDATE campaign SET revision = revision + 1, list_ids = %(lists)s WHERE id = %(id)s
+                RETURNING id, revision
+            )
+            INSERT INTO revision (campaign_id, number, definition, templates)
+            SELECT id, revision, %(definition)s, %(templates)s FROM revised
+            """,
+            id=campaign.id,
+            lists=list_ids,
+            definition=Jsonb(content.definition.model_dump(mode="json", by_alias=True)),
+            templates=Jsonb(content.templates),
+        )
+        return find_campaign(db, name)
+
+
+def load_content(db: Database, campaign_id: int) -> Content | None:
+    """The newest revision's content, or None if the campaign has been deleted."""
+    return fetch_one(
+        db,
+        lambda definition, templates: Content(Definition.model_validate(definition), templates),
+        """
+        SELECT definition, templates FROM revision WHERE campaign_id = %(id)s
+        ORDER BY number DESC LIMIT 1
+        """,
+        id=campaign_id,
+    )

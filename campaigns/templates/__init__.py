@@ -1,0 +1,1 @@
+"""Jinja templates, run in a sandbox, with recipients' values kept apart from markup."""

@@ -1,0 +1,38 @@
+"""Finds the recipient's fields in a template, and which of them it cannot do without."""
+
+from collections.abc import Iterator
+
+from jinja2 import meta, nodes
+
+
+def fields_used(tree: nodes.Template) -> set[str]:
+    return meta.find_undeclared_variables(tree)
+
+
+def required_fields(tree: nodes.Template, used: set[str]) -> dict[str, int]:
+    """Each field that is used without a default, with the first line on which it is."""
+    tested = {
+        test.node.name
+        for test in tree.find_all(nodes.Test)
+        if test.name in ("defined", "undefined") and isinstance(test.node, nodes.Name)
+    }
+    # `{% if x %}{% set y = 1 %}{% endif %}{{ y }}` looks like a field to Jinja.
+    assigned = {name.name for name in tree.find_all(nodes.Name) if name.ctx == "store"}
+    lines: dict[str, int] = {}
+    for name in _without_default(tree):
+        if name.name in used - tested - assigned:
+            lines.setdefault(name.name, name.lineno)
+    return lines
+
+
+def _without_default(node: nodes.Node) -> Iterator[nodes.Name]:
+    if isinstance(node, nodes.Name):
+        yield node
+    elif isinstance(node, nodes.Filter) and node.name in ("default", "d"):
+        for child in node.iter_child_nodes(exclude=["node"]):
+            yield from _without_default(child)
+    elif isinstance(node, nodes.Or) and isinstance(node.right, nodes.Const):
+        return
+    else:
+        for child in node.iter_child_nodes():
+            yield from _without_default(child)

@@ -1,0 +1,108 @@
+"""Keeps what a template computes apart from what its author wrote.
+
+A running template yields strings of two kinds. A plain `str` is the author's own text. A `Value`
+came out of an expression, may hold anything that a recipient typed, and is never markup. Macros and
+`{% set %}` blocks keep the two apart by returning a `Captured`, which remembers its parts.
+
+Jinja's own autoescaping is off, since it would melt both kinds into one string.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+
+from jinja2 import TemplateRuntimeError, Undefined
+from markupsafe import Markup, escape
+
+
+class Value(str):
+    __slots__ = ()
+
+    def __str__(self) -> Self:
+        return self  # Jinja calls str() on all that it outputs, which would drop the subclass.
+
+
+class Parts(str):
+    """Several pieces of output, passed through Jinja as one."""
+
+    parts: tuple[str, ...]
+
+    def __str__(self) -> Self:
+        return self
+
+
+class Captured(Markup):
+    """Output held in a variable. To filters and comparisons it is the finished HTML."""
+
+    parts: tuple[str, ...] = ()
+
+
+def capture(chunks: Iterable[str]) -> Captured:
+    parts = tuple(flatten(chunks))
+    captured = Captured("".join(escape(part) if type(part) is Value else part for part in parts))
+    captured.parts = parts
+    return captured
+
+
+def flatten(chunks: Iterable[str]) -> Iterator[str]:
+    for chunk in chunks:
+        yield from chunk.parts if isinstance(chunk, Parts | Captured) else (chunk,)
+
+
+def as_text(value: object) -> str:
+    if value is None or isinstance(value, Undefined):
+        return ""
+    if callable(value):
+        raise TemplateRuntimeError("this is a function and not a value. Is a () missing?")
+    return str(value)
+
+
+def mark_text(value: object) -> str:
+    """Jinja's `finalize` for plain text."""
+    return Value(as_text(value))
+
+
+def mark_html(value: object) -> str:
+    """Jinja's `finalize` for HTML."""
+    if type(value) is not str:
+        if isinstance(value, Captured) and value.parts:
+            return _together(value.parts)
+        if isinstance(value, Markup):
+            # A filter has been at it, so its parts are no longer known.
+            if "<" in value:
+                raise TemplateRuntimeError(
+                    "a filter or operator was applied to a piece of HTML. "
+                    "Apply it to the text inside the tags."
+                )
+            value = value.unescape()
+        value = as_text(value)
+    core = value.strip()
+    if len(core) == len(value):
+        return Value(value) if value else ""
+    # Whether there is a value, and space around it, decides the layout of the text alternative.
+    # So these belong to the shape, and a slot always holds text with none at either end.
+    before, _, after = value.partition(core) if core else (value, "", "")
+    return _together((before, Value(core), after) if core else (before,))
+
+
+def concatenate(items: Iterable[object]) -> str:
+    """Joins values as `~` does, keeping any HTML among them apart from the rest."""
+    items = list(items)
+    if any(isinstance(item, Markup) for item in items):
+        return capture(map(mark_html, items))
+    return "".join(map(as_text, items))
+
+
+def trim(captured: Captured) -> Captured:
+    parts = list(captured.parts)
+    for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
+        while parts and not parts[end].strip():
+            del parts[end]
+        if parts and type(parts[end]) is str:
+            parts[end] = strip(parts[end])
+    return capture(parts)
+
+
+def _together(parts: tuple[str, ...]) -> Parts:
+    together = Parts()
+    together.parts = parts
+    return together

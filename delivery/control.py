@@ -1,0 +1,51 @@
+"""What a person does to a campaign that also touches its ledger, queue entries or holds."""
+
+from dataclasses import dataclass
+
+from campaigns.schedule import Move, move
+from campaigns.store import Campaign
+from delivery import ledger
+from delivery.queue import claims
+from recipients.database import Database, execute, fetch_all
+
+
+@dataclass(frozen=True)
+class Hold:
+    campaign_id: int
+    provider: str
+    reason: str
+
+
+def resume_campaign(db: Database, name: str) -> Campaign:
+    with db.transaction():
+        campaign = move(db, name, Move.RESUME)
+        execute(db, "DELETE FROM hold WHERE campaign_id = %(id)s", id=campaign.id)
+    return campaign
+
+
+def cancel_campaign(db: Database, name: str) -> Campaign:
+    # Two transactions, so that senders stop at once. If the second never runs, a sender does it.
+    campaign = move(db, name, Move.CANCEL)
+    skip_remaining(db, campaign.id)
+    return campaign
+
+
+def skip_remaining(db: Database, campaign_id: int) -> None:
+    """Skips everyone pending or waiting whom no sender has in hand."""
+    ledger.skip_pending(db, campaign_id)
+    claims.skip_waiting(db, campaign_id)
+    execute(db, "DELETE FROM hold WHERE campaign_id = %(id)s", id=campaign_id)
+
+
+def hold_provider(db: Database, campaign_id: int, provider: str, reason: str) -> bool:
+    """False if it was held already."""
+    query = """
+        INSERT INTO hold (campaign_id, provider, reason)
+        SELECT id, %(provider)s, %(reason)s FROM campaign WHERE id = %(id)s FOR KEY SHARE
+        ON CONFLICT DO NOTHING
+    """
+    return execute(db, query, id=campaign_id, provider=provider, reason=reason) > 0
+
+
+def holds(db: Database) -> list[Hold]:
+    return fetch_all(db, Hold, "SELECT campaign_id, provider, reason FROM hold ORDER BY 1, 2")

@@ -1,0 +1,58 @@
+"""The fault table, as it bears on the recipient: try again and when, or give up.
+
+The sender's own trouble is never held against a recipient. It uses up none of their attempts and
+suppresses nobody.
+"""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from delivery.faults.classifier import DEAD_ADDRESS, SLOW_DOWN, Fault, Reason
+from delivery.settings import RetryPolicy
+
+SENDERS_TROUBLE_LIMIT = timedelta(days=7)
+
+_SENDERS_TROUBLE = SLOW_DOWN | {Reason.RELAY_FAULT, Reason.SENDER_REFUSED}
+_HOPELESS = {Reason.TEMPLATE_ERROR, Reason.NEEDS_SMTPUTF8}
+
+
+@dataclass(frozen=True)
+class History:
+    attempts: int = 0
+    counted_attempts: int = 0
+    """Those that count towards `max_attempts`."""
+    unconfirmed: bool = False
+    """A final dot went unanswered, so the mail may have arrived."""
+    queued_for: timedelta = timedelta()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    history: History
+    """With this attempt."""
+    wait: timedelta | None
+    """Until the next attempt. None if the recipient has failed for good."""
+    suppress: bool
+
+
+def judge(fault: Fault, before: History, policy: RetryPolicy) -> Verdict:
+    reason = fault.reason
+    permanent = reason in _HOPELESS or (fault.smtp_code or 0) >= 500
+    excused = reason in _SENDERS_TROUBLE or (reason is Reason.POLICY_BLOCK and not permanent)
+    after = History(
+        before.attempts + 1,
+        before.counted_attempts + (not excused),
+        before.unconfirmed or reason is Reason.UNCONFIRMED,
+        before.queued_for,
+    )
+    wait: timedelta | None
+    if reason is Reason.UNCONFIRMED:
+        # RFC 1047: nobody can tell whether it arrived. One repeat is the lesser evil, more are not.
+        wait = None if before.unconfirmed else timedelta()
+    elif excused:
+        gave_up = before.queued_for >= SENDERS_TROUBLE_LIMIT
+        wait = None if gave_up else policy.wait_after(after.attempts)
+    else:
+        gave_up = permanent or after.counted_attempts >= policy.max_attempts
+        wait = None if gave_up else policy.wait_after(after.counted_attempts)
+    return Verdict(after, wait, suppress=permanent and reason in DEAD_ADDRESS)

@@ -1,0 +1,229 @@
+"""The ledger: a started campaign's audience in batches, with one mark per recipient.
+
+Connections finish out of order, so progress is a mark at each position and never a cursor.
+sql/0003_ledger.sql describes the tables.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+
+from psycopg.types.json import Jsonb
+
+from delivery.providers import OTHER
+from recipients.database import Database, execute, fetch_all, fetch_column, fetch_one
+
+BATCH_SIZE = 200
+
+
+class Mark(IntEnum):
+    SENT = 1
+    PENDING = 0
+    WAITING = -1
+    FAILED = -2
+    SKIPPED = -3
+
+
+@dataclass(frozen=True)
+class Totals:
+    audience: int
+    pending: int
+    sent: int
+    waiting: int
+    failed: int
+    skipped: int
+    possibly_duplicated: int
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: int
+    recipient_ids: list[int]
+    pending_positions: list[int]
+    """Counted from 1, as PostgreSQL does."""
+
+
+@dataclass(frozen=True)
+class PendingWork:
+    campaign_id: int
+    provider: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    campaign_id: int
+    outcome: str
+    sent_at: datetime | None
+
+
+def start_due_campaigns(db: Database, provider_of_domain: Mapping[str, str]) -> None:
+    """Freezes each due campaign's audience. The row lock lets only one of racing senders do it."""
+    due = "SELECT id FROM campaign WHERE state = 'scheduled' AND send_at <= now() ORDER BY send_at"
+    for campaign_id in fetch_column(db, due):
+        with db.transaction():
+            db.execute(
+                """
+                SET LOCAL work_mem = '256MB';
+                SET LOCAL enable_seqscan = on;
+                SET LOCAL plan_cache_mode = force_custom_plan
+                """
+            )
+            for list_ids in fetch_column(db, _START, id=campaign_id):
+                execute(
+                    db,
+                    _FREEZE,
+                    id=campaign_id,
+                    lists=list_ids,
+                    providers=Jsonb(provider_of_domain),
+                    other=OTHER,
+                    size=BATCH_SIZE,
+                )
+
+
+_START = """
+    UPDATE campaign SET state = 'sending', started_at = now()
+    WHERE id = %(id)s AND state = 'scheduled' AND send_at <= now()
+    RETURNING list_ids
+"""
+
+_FREEZE = """
+    WITH audience AS (
+        SELECT id, coalesce(
+            %(providers)s ->> split_part(address, '@', 2), %(other)s
+        ) COLLATE "C" AS provider
+        FROM recipient
+        WHERE id IN (SELECT recipient_id FROM membership WHERE list_id = ANY (%(lists)s::integer[]))
+          AND NOT EXISTS (SELECT FROM barred WHERE address = recipient.address)
+    ), by_provider AS (
+        -- One sorted array, cut into slices: three times as fast as numbering the rows.
+        SELECT provider, array_agg(id ORDER BY id) AS ids FROM audience GROUP BY provider
+    ), cut AS MATERIALIZED (
+        SELECT nextval(pg_get_serial_sequence('batch', 'id')) AS id, provider,
+               ids[first : first + %(size)s - 1] AS ids
+        FROM by_provider, generate_series(1, cardinality(ids), %(size)s) AS first
+    ), stored AS (
+        INSERT INTO batch (id, campaign_id, recipient_ids, marks) OVERRIDING SYSTEM VALUE
+        SELECT id, %(id)s, ids, array_fill(0, ARRAY[cardinality(ids)]) FROM cut
+    )
+    INSERT INTO open_batch (batch_id, campaign_id, provider) SELECT id, %(id)s, provider FROM cut
+"""
+
+
+def pending_work(db: Database) -> list[PendingWork]:
+    """Where there are batches to claim, the campaign that has waited longest first."""
+    return fetch_all(
+        db,
+        PendingWork,
+        """
+        SELECT campaign_id, provider FROM open_batch WHERE claimed_by IS NULL
+        GROUP BY campaign_id, provider
+        ORDER BY max(max(served_at)) OVER (PARTITION BY campaign_id), campaign_id, max(served_at)
+        """,
+    )
+
+
+def claim_batch(db: Database, sender: int, campaign_id: int, provider: str) -> Batch | None:
+    """Racing senders get different batches."""
+    batch_ids = fetch_column(
+        db,
+        """
+        UPDATE open_batch SET claimed_by = %(sender)s
+        WHERE batch_id = (
+            SELECT batch_id FROM open_batch
+            WHERE campaign_id = %(campaign)s AND provider = %(provider)s AND claimed_by IS NULL
+            ORDER BY batch_id LIMIT 1
+            FOR UPDATE SKIP LOCKED
+        )
+        RETURNING batch_id
+        """,
+        sender=sender,
+        campaign=campaign_id,
+        provider=provider,
+    )
+    if not batch_ids:
+        return None
+    # A statement of its own: the claim's snapshot may be older than the last holder's marks.
+    return fetch_one(
+        db,
+        Batch,
+        """
+        SELECT id, recipient_ids, array_positions(marks, 0) AS pending_positions
+        FROM batch WHERE id = %(id)s::bigint
+        """,
+        id=batch_ids[0],
+    )
+
+
+def release_batches(db: Database, batch_ids: Sequence[int]) -> None:
+    """Closes those with nobody pending, and frees the rest for the next claim."""
+    execute(
+        db,
+        """
+        WITH unfinished AS (
+            UPDATE open_batch SET claimed_by = NULL, served_at = now()
+            WHERE batch_id = ANY (%(ids)s::bigint[])
+              AND (SELECT 0 = ANY (marks) FROM batch WHERE id = batch_id)
+            RETURNING batch_id
+        )
+        DELETE FROM open_batch
+        WHERE batch_id = ANY (%(ids)s::bigint[]) AND batch_id NOT IN (TABLE unfinished)
+        """,
+        ids=list(batch_ids),
+    )
+
+
+def free_claims_of(db: Database, senders: list[int]) -> None:
+    query = "UPDATE open_batch SET claimed_by = NULL WHERE claimed_by = ANY (%(senders)s)"
+    execute(db, query, senders=senders)
+
+
+def mark(db: Database, places: Sequence[tuple[int, int, int]]) -> None:
+    """Sets marks, each given as (batch id, position, mark)."""
+    # Once per commit of the send loop. psycopg takes 15 µs over a list, and 1 over its literal.
+    arrays = ["{" + ",".join(map(str, column)) + "}" for column in zip(*places, strict=True)]
+    db.execute("SELECT mark(%s, %s, %s)", arrays, prepare=True)
+
+
+def count_repeat(db: Database, batch_id: int) -> None:
+    execute(db, "UPDATE batch SET repeats = repeats + 1 WHERE id = %(id)s", id=batch_id)
+
+
+def skip_pending(db: Database, campaign_id: int) -> None:
+    """Skips everyone pending, except in claimed batches: their sender calls this when it lets go."""
+    execute(
+        db,
+        """
+        WITH closed AS (
+            DELETE FROM open_batch WHERE campaign_id = %(id)s AND claimed_by IS NULL
+            RETURNING batch_id
+        )
+        UPDATE batch SET marks = array_replace(marks, 0, -3) WHERE id IN (TABLE closed)
+        """,
+        id=campaign_id,
+    )
+
+
+def totals(db: Database, campaign_id: int) -> Totals:
+    found = fetch_one(
+        db,
+        Totals,
+        """
+        SELECT audience, pending, sent, waiting, failed, skipped, possibly_duplicated
+        FROM campaign_total WHERE campaign_id = %(id)s
+        """,
+        id=campaign_id,
+    )
+    return found or Totals(0, 0, 0, 0, 0, 0, 0)
+
+
+def outcomes_of(db: Database, recipient_id: int) -> list[Outcome]:
+    return fetch_all(
+        db,
+        Outcome,
+        """
+        SELECT campaign_id, outcome, sent_at FROM recipient_outcome
+        WHERE recipient_id = %(id)s ORDER BY campaign_id
+        """,
+        id=recipient_id,
+    )

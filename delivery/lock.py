@@ -1,0 +1,50 @@
+"""A sender's database session, and the run lock that it holds.
+
+A sender claims and records through the very session that holds its locks, and never reconnects.
+Once the session is gone it can do neither, and its claims are free for others.
+"""
+
+from recipients.database import Database, Lock, fetch_column, fetch_value
+
+# A hung process is cut off after 10 minutes and a vanished host after about 2. A working sender
+# speaks every second.
+_SESSION_SETTINGS = """
+    SET idle_session_timeout = '10min';
+    SET idle_in_transaction_session_timeout = '10min';
+    SET tcp_keepalives_idle = 60;
+    SET tcp_keepalives_interval = 10;
+    SET tcp_keepalives_count = 6;
+    SET tcp_user_timeout = '2min';
+    -- The send loop repeats a few statements thousands of times, each by an index. Planning takes
+    -- longer than running them, and a plan made while a table was empty must stay good.
+    SET plan_cache_mode = force_generic_plan;
+    SET enable_seqscan = off;
+    SET jit = off;
+    -- An acceptance that a crash could take back would be mailed again.
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'
+"""
+
+
+def try_run_lock(db: Database) -> bool:
+    return bool(fetch_value(db, "SELECT pg_try_advisory_lock(%(key)s)", key=Lock.RUN.value))
+
+
+def become_sender(db: Database) -> int:
+    """Returns the number that this session's claims carry."""
+    db.execute(_SESSION_SETTINGS)
+    number: int = fetch_value(db, "SELECT nextval('sender_number')")
+    db.execute("SELECT pg_advisory_lock(sender_lock_space(), %s)", [number])
+    return number
+
+
+def dead_senders(db: Database) -> list[int]:
+    """Those that left claims behind. A number is not used again, so they stay dead."""
+    return fetch_column(
+        db,
+        """
+        SELECT claimed_by FROM open_batch WHERE claimed_by IS NOT NULL
+        UNION SELECT claimed_by FROM queue_entry WHERE status = 'sending'
+        EXCEPT SELECT number FROM live_sender
+        """,
+    )

@@ -1,0 +1,1 @@
+"""The retry queue, which only failures enter."""

@@ -1,0 +1,107 @@
+"""What became of a campaign. All figures of one report are from the same moment."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+
+from campaigns.store import Campaign, State, all_campaigns, find_campaign
+from delivery import ledger
+from delivery.control import Hold, holds
+from delivery.ledger import Totals
+from recipients.database import Database, fetch_all, fetch_value, stream
+
+FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Standing:
+    campaign: Campaign
+    totals: Totals
+
+    @property
+    def state(self) -> str:
+        left = self.totals.pending + self.totals.waiting
+        under_way = self.campaign.started_at and self.campaign.state != State.CANCELLED
+        return FINISHED if under_way and not left else self.campaign.state
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    smtp_code: int | None
+    enhanced_code: str | None
+    reason: str
+    recipients: int
+
+
+@dataclass(frozen=True)
+class Failure:
+    email: str
+    smtp_code: int | None
+    enhanced_code: str | None
+    reason: str
+    error: str
+    failed_at: datetime
+
+
+@dataclass(frozen=True)
+class Report:
+    standing: Standing
+    holds: list[Hold]
+    failure_groups: list[FailureGroup]
+    failures: Iterator[Failure]
+
+
+@contextmanager
+def open_report(db: Database, name: str) -> Iterator[Report]:
+    """Its failures can be read for as long as it is open."""
+    with db.transaction():
+        db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        campaign = find_campaign(db, name)
+        yield Report(
+            standing_of(db, campaign),
+            [hold for hold in holds(db) if hold.campaign_id == campaign.id],
+            fetch_all(db, FailureGroup, _FAILURE_GROUPS, id=campaign.id),
+            stream(db, Failure, _FAILURES, id=campaign.id),
+        )
+
+
+_FAILURE_GROUPS = """
+    SELECT smtp_code, enhanced_code, reason, count(*) AS recipients
+    FROM failure WHERE campaign_id = %(id)s
+    GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3
+"""
+
+_FAILURES = """
+    SELECT email, smtp_code, enhanced_code, reason, error, failed_at
+    FROM failure WHERE campaign_id = %(id)s ORDER BY recipient_id
+"""
+
+
+def standing_of(db: Database, campaign: Campaign) -> Standing:
+    return Standing(campaign, ledger.totals(db, campaign.id))
+
+
+def all_standings(db: Database) -> list[Standing]:
+    return [standing_of(db, campaign) for campaign in all_campaigns(db)]
+
+
+def count_due(db: Database) -> tuple[int, int]:
+    """How many first attempts and how many retries are due, for a progress bar."""
+    pending = fetch_value(
+        db,
+        """
+        SELECT coalesce(sum(cardinality(array_positions(marks, 0))), 0)
+        FROM open_batch JOIN batch ON batch.id = batch_id
+        WHERE open_batch.campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
+        """,
+    )
+    retries = fetch_value(
+        db,
+        """
+        SELECT count(*) FROM queue_entry
+        WHERE status IN ('queued', 'sending') AND next_attempt_at <= now()
+          AND campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
+        """,
+    )
+    return pending, retries

@@ -1,0 +1,7 @@
+"""The send loop.
+
+    supply → carrier → SMTP → outcomes → recorder
+
+`run` holds it together. It is one thread: only sockets are awaited, and the database is called
+synchronously, since every connection has to wait for the commit in any case.
+"""

@@ -1,0 +1,67 @@
+"""What the send loop passes around."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from delivery.queue.claims import ClaimedEntry
+from delivery.smtp.dialogue import Envelope
+from recipients.people import Recipient
+
+if TYPE_CHECKING:
+    from delivery.sending.lanes import Lane
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    """A recipient whom this sender has claimed. It ends in exactly one call of the recorder."""
+
+    lane: "Lane"
+    recipient: Recipient
+    batch_id: int
+    position: int
+    entry: ClaimedEntry | None = None
+    """None at the first attempt."""
+    consent_checked_at: float = -1e9
+    barred: bool = False
+    throttled: bool = False
+    throttled_alone: int = 0
+
+
+class Mail(NamedTuple):
+    """A job, rendered."""
+
+    job: Job
+    envelope: Envelope
+    message: bytes
+    revision: int
+    taken_at: float
+
+
+@dataclass
+class Tally:
+    """What a run has done so far."""
+
+    sent: int = 0
+    queued: int = 0
+    failed: int = 0
+    skipped: int = 0
+    troubles: list[str] = field(default_factory=list)
+    """Why the run could not do its job."""
+
+    @property
+    def handled(self) -> int:
+        return self.sent + self.queued + self.failed + self.skipped
+
+
+@dataclass
+class Cycle:
+    """How much a run may do."""
+
+    first_attempts: float = float("inf")
+    """How many more pending recipients it may try. Retries do not count."""
+    ends_at: float = float("inf")
+    """On the monotonic clock."""
+
+    def stop(self) -> None:
+        """Takes no further mail, and finishes what is in flight. Safe in a signal handler."""
+        self.ends_at = 0

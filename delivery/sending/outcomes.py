@@ -1,0 +1,164 @@
+"""Acts on what a relay answered: records the recipient's fate, and slows, holds or stops the run."""
+
+import logging
+import time
+from math import inf
+
+from campaigns.schedule import pause_itself
+from delivery.control import hold_provider
+from delivery.faults.classifier import SLOW_DOWN, Fault, Reason, classify
+from delivery.faults.streaks import BLOCKS_TO_HOLD, Streak
+from delivery.providers import OTHER
+from delivery.sending.agenda import Agenda
+from delivery.sending.jobs import Job
+from delivery.sending.lanes import Lane
+from delivery.sending.recorder import Recorder
+from delivery.sending.relays import Relay
+from delivery.sending.supply import Supply
+from delivery.smtp.dialogue import Refusal, Stage
+from recipients.addresses import domain_of
+from recipients.database import Database
+
+log = logging.getLogger(__name__)
+
+_BEFORE_RECIPIENT = (Stage.CONNECT, Stage.RESET, Stage.MAIL)
+_RELAY_IS_FAILING = (Reason.RELAY_FAULT, Reason.NO_REPLY, Reason.UNCONFIRMED)
+# How often a recipient is throttled while others are not, before they go to the queue.
+_THROTTLES_ALONE = 3
+
+
+class Outcomes:
+    def __init__(
+        self, db: Database, relays: list[Relay], agenda: Agenda, supply: Supply, recorder: Recorder
+    ) -> None:
+        self._db = db
+        self._relays = relays
+        self._agenda = agenda
+        self._supply = supply
+        self._recorder = recorder
+
+    def accepted(self, relay: Relay, job: Job) -> None:
+        self._recorder.sent(job)
+        lane = job.lane
+        domain = domain_of(job.recipient.address)
+        relay.throttle.accepted(domain)
+        lane.throttle.accepted(domain)
+        relay.accepted += 1
+        relay.streak = lane.campaign.sender_refusals = None
+        lane.blocks_in_a_row = 0
+
+    def refused(self, relay: Relay, job: Job, refusal: Refusal, *, used_connection: bool) -> bool:
+        """Returns whether the connection is worth keeping."""
+        fault = classify(refusal)
+        early = refusal.stage in _BEFORE_RECIPIENT
+        if used_connection and _is_worn_out(refusal, fault):
+            self._supply.put_back(job)
+            return False
+        if fault.reason in SLOW_DOWN:
+            self._throttled(relay, job, fault, early=early)
+            return True
+        self._recorder.failed(job, fault)
+        domain = None if early else domain_of(job.recipient.address)
+        # A retry that fails again tells of its own address, and nothing new of the relay.
+        telling = early or job.entry is None
+        if fault.reason in _RELAY_IS_FAILING and telling:
+            self._blame_relay(relay, fault, domain)
+        elif fault.reason is Reason.SENDER_REFUSED and telling:
+            self._blame_sender(job.lane, fault, domain)
+        elif fault.reason is Reason.POLICY_BLOCK and telling:
+            self._blocked(job.lane, fault)
+        return True
+
+    def unreachable(self, relay: Relay, refusal: Refusal) -> None:
+        """The relay has no connection open, and would not give us one."""
+        fault = classify(refusal)
+        if fault.reason in SLOW_DOWN:
+            relay.throttle.pause(time.monotonic(), for_long=fault.reason is Reason.QUOTA)
+            return
+        has_stand_in = any(other is not relay and not other.is_down for other in self._relays)
+        if not has_stand_in and (mail := self._supply.take()):
+            self._recorder.failed(mail.job, fault)
+        self._blame_relay(relay, fault, None)
+
+    def troubles(self) -> list[str]:
+        """Why the run, now at its end, could not do its job."""
+        found = []
+        failing = [
+            (relay.name, relay.streak.last)
+            for relay in self._relays
+            if relay.streak and relay.streak.last
+            if relay.is_down or relay.streak.early or _hopeless(relay.streak, relay.accepted)
+        ]
+        if len(failing) == len(self._relays):
+            found += [f'Relay "{name}" is not taking mail: {last.error}' for name, last in failing]
+        for campaign in self._agenda.campaigns.values():
+            streak = campaign.sender_refusals
+            if streak and streak.last and streak.is_suspicious:
+                found.append(f'The sender of "{campaign.name}" is refused: {streak.last.error}')
+        return found
+
+    def _throttled(self, relay: Relay, job: Job, fault: Fault, *, early: bool) -> None:
+        now = time.monotonic()
+        throttle = relay.throttle if early else job.lane.throttle
+        if not early and job.entry and job.entry.reason == Reason.THROTTLED:
+            self._recorder.failed(job, fault)  # Queued for this very reason before.
+            return
+        if fault.reason is Reason.QUOTA:
+            relay.throttle.pause(now, for_long=True)
+            self._supply.put_back(job)
+            return
+        if early and job.throttled:
+            throttle.pause(now)
+        domain = "" if early else domain_of(job.recipient.address)
+        general = throttle.throttled(job.recipient.id, domain, now, again=job.throttled) or early
+        job.throttled = True
+        job.throttled_alone += not general
+        if job.throttled_alone >= _THROTTLES_ALONE:
+            self._recorder.failed(job, fault)
+        else:
+            self._supply.put_back(job, delay_seconds=max(1, job.throttled_alone))
+
+    def _blame_relay(self, relay: Relay, fault: Fault, domain: str | None) -> None:
+        relay.streak = relay.streak or Streak()
+        relay.streak.add(fault, domain)
+        if relay.streak.is_conclusive and not relay.is_down:
+            relay.is_down = True
+            if any(not other.is_down for other in self._relays):
+                log.warning('Relay "%s" is left out of this run: %s', relay.name, fault.error)
+
+    def _blame_sender(self, lane: Lane, fault: Fault, domain: str | None) -> None:
+        """One campaign's From address may be refused while the relay takes the others."""
+        campaign = lane.campaign
+        streak = campaign.sender_refusals = campaign.sender_refusals or Streak()
+        # The recipient's domain has nothing to do with it, even if the refusal waited for RCPT.
+        streak.add(fault, None if streak.late >= 2 else domain)
+        if streak.is_conclusive:
+            campaign.set_aside_until = inf
+            self._agenda.review()
+
+    def _blocked(self, lane: Lane, fault: Fault) -> None:
+        lane.blocks_in_a_row += 1
+        if lane.blocks_in_a_row < BLOCKS_TO_HOLD:
+            return
+        lane.blocks_in_a_row = 0
+        campaign = lane.campaign
+        reason = f"{BLOCKS_TO_HOLD} mails in a row were blocked. The last reply: {fault.error}"
+        if lane.provider == OTHER:
+            if pause_itself(self._db, campaign.id, reason):
+                log.warning('"%s" has paused itself. %s', campaign.name, reason)
+        elif hold_provider(self._db, campaign.id, lane.provider, reason):
+            log.warning('"%s" is held for %s. %s', campaign.name, lane.provider, reason)
+        self._agenda.review()
+
+
+def _is_worn_out(refusal: Refusal, fault: Fault) -> bool:
+    """Many relays take only so many mails or errors on one connection. A new one costs no attempt."""
+    closing = refusal.code in (None, 421)
+    if refusal.stage in _BEFORE_RECIPIENT:
+        per_connection = "session" in fault.error.lower() or "connection" in fault.error.lower()
+        return closing or refusal.stage is Stage.RESET or per_connection
+    return refusal.code == 421 and fault.reason is Reason.RELAY_FAULT
+
+
+def _hopeless(streak: Streak, accepted: int) -> bool:
+    return streak.is_suspicious and not accepted

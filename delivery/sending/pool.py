@@ -1,0 +1,174 @@
+"""A relay's connections: opens them as mail comes, and carries mail over each."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from math import inf
+
+from delivery.faults.classifier import Fault, Reason
+from delivery.sending.jobs import Mail
+from delivery.sending.outcomes import Outcomes
+from delivery.sending.recorder import Recorder
+from delivery.sending.relays import Relay
+from delivery.sending.supply import Supply
+from delivery.smtp.connection import Connection
+from delivery.smtp.dialogue import Refusal, Stage
+
+_IDLE_SECONDS = 10
+_WIDEN_SECONDS = 10
+_NO_SMTPUTF8 = Fault.ours(
+    Reason.NEEDS_SMTPUTF8, "The address needs SMTPUTF8 (RFC 6531), which the relay does not offer."
+)
+
+
+class Pool:
+    def __init__(
+        self,
+        relay: Relay,
+        supply: Supply,
+        outcomes: Outcomes,
+        recorder: Recorder,
+        tasks: asyncio.TaskGroup,
+        on_change: Callable[[], None],
+    ) -> None:
+        self.relay = relay
+        self._supply = supply
+        self._outcomes = outcomes
+        self._recorder = recorder
+        self._tasks = tasks
+        self._on_change = on_change
+        self._opening: set[asyncio.Task[None]] = set()
+        self._open = 0
+        self._idle: list[asyncio.Future[bool]] = []
+        self._answers = False
+        """Whether the last try for a connection succeeded."""
+        self._limit = relay.settings.connections
+        self._widen_at = inf
+
+    @property
+    def has_mail_in_flight(self) -> bool:
+        return self._open > len(self._idle)
+
+    def staff(self) -> float:
+        """Puts a connection to work if a mail is ready. Returns when one next is."""
+        now = time.monotonic()
+        self.relay.throttle.tick(now)
+        if self.relay.is_down:
+            return inf
+        ready_at = max(self._supply.ready_at(), self.relay.throttle.ready_at)
+        if ready_at > now:
+            return ready_at
+        if self._idle:
+            self._idle.pop().set_result(True)
+            return ready_at
+        if now > self._widen_at:
+            self._limit = min(self._limit + 1, self.relay.settings.connections)
+            self._widen_at = now + _WIDEN_SECONDS
+        # One connection goes first, so that a wrong password is not tried ten times at once.
+        at_once = 3 * max(1, self._open) if self._answers else 1
+        while len(self._opening) < min(at_once, self._limit - self._open):
+            self._opening.add(self._tasks.create_task(self._serve()))
+        return ready_at
+
+    def close(self) -> None:
+        """For when no mail is in flight."""
+        for task in self._opening:
+            task.cancel()
+        while self._idle:
+            self._idle.pop().set_result(False)
+
+    async def _serve(self) -> None:
+        from delivery.smtp.connecting import connect  # Not imported by a run with nothing due.
+
+        connection = await connect(self.relay.settings)
+        self._opening.discard(asyncio.current_task())
+        self._answers = isinstance(connection, Connection)
+        self._on_change()
+        if isinstance(connection, Refusal):
+            if self._open or self._opening:  # It takes fewer connections than we may open.
+                self._limit = self._open + len(self._opening)
+                self._widen_at = time.monotonic() + _WIDEN_SECONDS
+            else:
+                self._outcomes.unreachable(self.relay, connection)
+            return
+        self._open += 1
+        try:
+            used = False
+            while not (used and connection.broken):
+                used = await self._carry(connection, used)
+                self._recorder.commit()
+                self._on_change()
+                if connection.broken or not await self._wait_for_mail():
+                    break
+            self._open -= 1
+            self._on_change()
+            await connection.quit()
+        finally:
+            connection.abort()
+
+    async def _wait_for_mail(self) -> bool:
+        woken = asyncio.get_running_loop().create_future()
+        self._idle.append(woken)
+        await asyncio.wait([woken], timeout=_IDLE_SECONDS)
+        if not woken.done():
+            self._idle.remove(woken)
+        return woken.done() and bool(woken.result())
+
+    async def _carry(self, connection: Connection, used: bool) -> bool:
+        """Sends mail for as long as there is some. Returns whether the connection has been used."""
+        recorder, outcomes, relay = self._recorder, self._outcomes, self.relay
+        accepted_during = -1
+        mail = self._begin(connection)
+        self._on_change()  # There may be work for a further connection.
+        while mail:
+            following = None
+            refusal = await connection.answer()
+            if refusal is None:
+                following = self._take(connection)
+                await recorder.committed(accepted_during)
+                if connection.broken:
+                    refusal = Refusal(Stage.MAIL, None, connection.broken)
+                elif not self._supply.is_still_wanted(mail):
+                    # After a 354 there is no other way out: RSET would be text, a dot would send.
+                    connection.abort()
+                    self._supply.put_back(mail.job)
+                    self._put_back(following)
+                    return used
+                else:
+                    connection.send(mail.message, following.envelope if following else None)
+                    refusal = await connection.answer()
+            if refusal is None:
+                outcomes.accepted(relay, mail.job)
+            elif not outcomes.refused(relay, mail.job, refusal, used_connection=used):
+                connection.abort()
+            accepted_during = recorder.commits
+            used = True
+            if connection.broken and (refusal or not following):
+                self._put_back(following)
+                break
+            mail = following or self._begin(connection)
+        return used
+
+    def _begin(self, connection: Connection) -> Mail | None:
+        mail = self._take(connection)
+        if mail:
+            connection.begin(mail.envelope)
+        return mail
+
+    def _take(self, connection: Connection) -> Mail | None:
+        relay = self.relay
+        throttle = relay.throttle
+        if relay.is_down or (throttle.rate and throttle.ready_at > time.monotonic()):
+            return None
+        mail = self._supply.take()
+        if mail is None:
+            return None
+        if not connection.offers_smtputf8 and mail.envelope.needs_smtputf8:
+            self._recorder.failed(mail.job, _NO_SMTPUTF8)
+            return None
+        throttle.take(mail.taken_at)
+        return mail
+
+    def _put_back(self, mail: Mail | None) -> None:
+        if mail:
+            self._supply.put_back(mail.job)

@@ -1,0 +1,209 @@
+"""Decides which mail leaves next, and renders it.
+
+Campaigns take fair turns. No mail is handed out on a consent check or a view of its campaign that is
+more than two seconds old, and one that then waits long for its relay is checked again. So an opt-out
+or a pause takes hold well within ten seconds.
+"""
+
+import heapq
+import itertools
+import time
+from collections.abc import Iterable
+from math import inf
+from typing import TYPE_CHECKING
+
+from delivery.faults.classifier import Fault, Reason
+from delivery.sending.agenda import Agenda
+from delivery.sending.jobs import Cycle, Job, Mail
+from delivery.sending.lanes import Lane, OpenCampaign
+from delivery.sending.recorder import Recorder
+from delivery.settings import DeliverySettings
+from delivery.smtp.dialogue import Envelope
+from recipients.addresses import wire_form
+from recipients.consent import barred_among
+from recipients.database import Database
+from recipients.errors import InputError
+
+if TYPE_CHECKING:
+    from campaigns.shapes import ShapeCache
+
+_FRESH_SECONDS = 2
+_TURN_SECONDS = 0.02
+_TURN_MAILS = 200
+# How far a campaign that was held up may catch up on the others, in mails.
+_MAX_LEAD = 1000
+_MAX_SET_ASIDE = 5000
+
+
+class Supply:
+    def __init__(
+        self,
+        db: Database,
+        sender: int,
+        settings: DeliverySettings,
+        cycle: Cycle,
+        agenda: Agenda,
+        recorder: Recorder,
+    ) -> None:
+        self._db = db
+        self._sender = sender
+        self._settings = settings
+        self._cycle = cycle
+        self._agenda = agenda
+        self._recorder = recorder
+        self._shapes: ShapeCache | None = None
+        self._turn: Lane | None = None
+        self._turn_mails = 0.0
+        self._turn_ends_at = 0.0
+        self._set_aside: list[tuple[float, int, Job]] = []
+        self._order = itertools.count()
+
+    def ready_at(self) -> float:
+        """When `take` may next have a mail, on the monotonic clock."""
+        now = time.monotonic()
+        if now >= self._cycle.ends_at:
+            return inf
+        self._recall(now)
+        times = [lane.throttle.ready_at for lane in self._agenda.lanes if self._has_work(lane)]
+        return min([*times, *(at for at, _, _ in self._set_aside[:1])], default=inf)
+
+    def take(self) -> Mail | None:
+        """The next mail, if one may leave now."""
+        # Bounded, so that a long row of opt-outs or template errors cannot starve the sockets.
+        for _ in range(_TURN_MAILS):
+            now = time.monotonic()
+            if now >= self._cycle.ends_at:
+                break
+            if now >= self._agenda.review_at:
+                self._agenda.review()
+                continue
+            lane = self._turn
+            if not (lane and lane.jobs and self._goes_on(lane, now)):
+                if not self._next_turn(now):
+                    break
+                lane = self._turn
+                assert lane
+            if lane.jobs and (mail := self._take_from(lane, now)):
+                return mail
+        return None
+
+    def is_still_wanted(self, mail: Mail) -> bool:
+        """Asked just before the final dot. If not, the caller closes the connection and puts it back."""
+        now = time.monotonic()
+        if now < mail.taken_at + _FRESH_SECONDS:
+            return True
+        if now >= self._agenda.review_at:
+            self._agenda.review()
+        job = mail.job
+        self._check_consent([job], now)
+        return job.lane.is_open and not job.barred and job.lane.campaign.revision == mail.revision
+
+    def put_back(self, job: Job, delay_seconds: float = 0) -> None:
+        """Returns a job that was taken and has used no attempt."""
+        job.lane.share.served -= 1
+        if job.lane.is_first_attempts:
+            self._cycle.first_attempts += 1
+        if delay_seconds:
+            entry = (time.monotonic() + delay_seconds, next(self._order), job)
+            heapq.heappush(self._set_aside, entry)
+        else:
+            self._requeue(job)
+
+    def give_back_all(self) -> None:
+        self._recall(inf)
+        for lane in self._agenda.lanes:
+            self._agenda.give_back(lane)
+
+    def _goes_on(self, lane: Lane, now: float) -> bool:
+        return self._turn_mails > 0 and lane.throttle.ready_at <= now < self._turn_ends_at
+
+    def _has_work(self, lane: Lane) -> bool:
+        may_claim = lane.has_more and len(self._set_aside) < _MAX_SET_ASIDE
+        allowed = self._cycle.first_attempts > 0 or not lane.is_first_attempts
+        return allowed and (bool(lane.jobs) or may_claim)
+
+    def _next_turn(self, now: float) -> bool:
+        """Gives the turn to the share that has had least. False if no lane is ready."""
+        self._recall(now)
+        ready = [
+            lane
+            for lane in self._agenda.lanes
+            if lane.throttle.ready_at <= now and self._has_work(lane)
+        ]
+        if not ready:
+            self._turn = None
+            return False
+        # Within a share, a paced lane must not miss its moment, and a claim is used up before
+        # another is made.
+        lane = self._turn = min(
+            ready,
+            key=lambda each: (
+                each.share.served,
+                not each.throttle.rate,
+                not each.jobs,
+                each.used_at,
+            ),
+        )
+        shares = {each.share for each in ready}
+        lane.share.served = max(lane.share.served, max(each.served for each in shares) - _MAX_LEAD)
+        lane.used_at = now
+        if not lane.jobs:
+            lane.claim(self._db, self._sender, self._recorder)
+        self._turn_ends_at = now + _TURN_SECONDS
+        self._turn_mails = _TURN_MAILS
+        if lane.is_first_attempts and self._cycle.first_attempts < inf:
+            # Turns shrink towards the end of a bounded cycle, so that shares come out even.
+            self._turn_mails = min(_TURN_MAILS, self._cycle.first_attempts // (2 * len(shares)))
+        return True
+
+    def _take_from(self, lane: Lane, now: float) -> Mail | None:
+        campaign = lane.campaign
+        composer = campaign.composer
+        if composer is None:
+            self._prepare(campaign)
+            return None  # That took a while, so the clock is read again.
+        if now > lane.jobs[0].consent_checked_at + _FRESH_SECONDS:
+            self._check_consent(lane.jobs, now)
+        job = lane.jobs.popleft()
+        if job.barred:
+            self._recorder.skipped(job)
+            return None
+        self._turn_mails -= 1
+        lane.share.served += 1
+        if lane.is_first_attempts:
+            self._cycle.first_attempts -= 1
+        try:
+            message = composer.compose(job.recipient)
+        except InputError as error:
+            self._recorder.failed(job, Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
+            return None
+        lane.throttle.take(now)
+        envelope = Envelope(composer.return_path, wire_form(job.recipient.email))
+        return Mail(job, envelope, message, campaign.revision, now)
+
+    def _prepare(self, campaign: OpenCampaign) -> None:
+        # Jinja and premailer take 0.2 s to import, which a run with nothing due does not spend.
+        from campaigns.composing import Composer
+        from campaigns.shapes import ShapeCache
+
+        self._shapes = self._shapes or ShapeCache()
+        public_url = self._settings.require_public_url()
+        campaign.composer = Composer.load(self._db, campaign.id, public_url, self._shapes)
+        if campaign.composer is None:  # Deleted since the last review.
+            self._agenda.review()
+
+    def _check_consent(self, jobs: Iterable[Job], now: float) -> None:
+        barred = barred_among(self._db, [job.recipient.address for job in jobs])
+        for job in jobs:
+            job.consent_checked_at = now
+            job.barred = job.recipient.address in barred
+
+    def _recall(self, now: float) -> None:
+        while self._set_aside and self._set_aside[0][0] <= now:
+            self._requeue(heapq.heappop(self._set_aside)[2])
+
+    def _requeue(self, job: Job) -> None:
+        if job.lane.is_open:
+            job.lane.jobs.appendleft(job)
+        else:
+            self._recorder.untried(job)

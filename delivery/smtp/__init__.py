@@ -1,0 +1,1 @@
+"""Speaks SMTP to a relay."""

@@ -1,0 +1,1 @@
+"""The front of Postroom: settings, database start-up, commands and pages."""

@@ -1,0 +1,3 @@
+from postroom.cli import main
+
+main(prog_name="postroom")

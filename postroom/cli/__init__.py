@@ -1,0 +1,64 @@
+"""The `postroom` command. Each subcommand parses, calls one function and presents the result."""
+
+import importlib
+import logging
+import sys
+from typing import Any
+
+import click
+import psycopg
+
+from postroom.cli.base import Group
+from recipients.errors import InputError, UnavailableError
+
+# A module is imported only when its command is called: a scheduler runs us every minute.
+_COMMANDS = {
+    "init": "setup:init",
+    "demo": "demo:demo",
+    "recipients": "recipients:recipients",
+    "campaign": "campaign:campaign",
+    "mass-mailing": "sending:mass_mailing",
+    "retry-failed": "sending:retry_failed",
+    "queue": "queue:queue",
+    "report": "report:report",
+    "serve": "serve:serve",
+    "db": "setup:db",
+}
+
+
+class _Postroom(Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            message, status = str(error), 2
+        except UnavailableError as error:
+            message, status = str(error), 1
+        except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege) as error:
+            message, status = f"The database is not available: {error}", 1
+        except BrokenPipeError:
+            raise  # `postroom … | head`, which click ends quietly.
+        except OSError as error:
+            message, status = str(error), 1
+        click.echo(message, err=True)
+        raise click.exceptions.Exit(status)
+
+
+@click.group(cls=_Postroom, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="postroom")
+def main() -> None:
+    """Sends campaigns fast, and loses no recipient.
+
+    New here? `postroom demo` shows a whole campaign, and `postroom init` sets up your own.
+    """
+    logging.basicConfig(format="%(message)s", stream=sys.stderr)

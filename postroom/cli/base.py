@@ -1,0 +1,50 @@
+"""What all commands share: `--home`, before or after the command's name."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from postroom.home import Home
+from recipients.database import Database
+
+
+class Command(click.Command):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params.append(
+            click.Option(
+                ["--home"],
+                type=click.Path(file_okay=False, path_type=Path),
+                expose_value=False,
+                callback=_choose_home,
+                help="Postroom's folder. Default: $POSTROOM_HOME, else the user's data folder.",
+            )
+        )
+
+
+class Group(Command, click.Group):
+    command_class = Command
+
+
+def home() -> Home:
+    meta = click.get_current_context().meta
+    if "home" not in meta:
+        meta["home"] = Home()
+    chosen: Home = meta["home"]
+    return chosen
+
+
+def database() -> Database:
+    """A connection that is closed when the command ends."""
+    db = home().connect()
+    click.get_current_context().call_on_close(db.close)
+    return db
+
+
+def _choose_home(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
+    if path:
+        ctx.meta["home"] = Home(path)
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -1,0 +1,86 @@
+"""Prints results: tables for people, and JSON for programs. Neither holds all rows at once."""
+
+import dataclasses
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from itertools import chain, islice
+from typing import Any
+
+import click
+
+_ROWS_TO_MEASURE = 1000
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """One line per row. On a terminal the last column is cut to fit."""
+    rows = iter(rows)
+    first = list(islice(rows, _ROWS_TO_MEASURE))
+    columns = list(zip(header, *first, strict=True))
+    widths = [max(len(_show(cell)) for cell in column) for column in columns]
+    numeric = [any(isinstance(cell, int) for cell in column) for column in columns]
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+
+    def line(row: Sequence[object]) -> str:
+        text = "  ".join(
+            _show(cell).rjust(width) if right else _show(cell).ljust(width)
+            for cell, width, right in zip(row, widths, numeric, strict=True)
+        ).rstrip()
+        limit = room and max(room, sum(widths[:-1]) + 2 * len(widths) + 20)
+        return text if not limit or len(text) <= limit else text[: limit - 1] + "…"
+
+    click.secho(line(header), bold=True)
+    sys.stdout.writelines(line(row) + "\n" for row in chain(first, rows))
+
+
+def print_json(value: object) -> None:
+    """An iterator, at the top or as a value of a mapping, is written as it is read."""
+    sys.stdout.writelines(_json_pieces(value))
+    sys.stdout.write("\n")
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
+
+
+def counted(number: int, singular: str, plural: str | None = None) -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def _show(cell: object) -> str:
+    if cell is None:
+        return "-"
+    if isinstance(cell, datetime):
+        return local_time(cell)
+    return f"{cell:,}" if isinstance(cell, int) else _CONTROLS.sub(" ", str(cell))
+
+
+def _json_pieces(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield "{"
+        for number, (key, item) in enumerate(value.items()):
+            yield f"{', ' if number else ''}{_encode(key)}: "
+            yield from _json_pieces(item)
+        yield "}"
+    elif isinstance(value, Iterator):
+        yield "["
+        for number, item in enumerate(value):
+            yield f"{',' if number else ''}\n  {_encode(item)}"
+        yield "]"
+    else:
+        yield _encode(value)
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone().isoformat(timespec="seconds")
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    raise TypeError(f"{type(value)} has no JSON form")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, default=_plain).encode

@@ -1,0 +1,112 @@
+"""`mass-mailing` and `retry-failed`."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import inf
+
+import click
+
+from delivery.queue.claims import make_all_due
+from delivery.reports import count_due
+from delivery.sending.jobs import Cycle, Tally
+from delivery.sending.run import send_cycle
+from postroom.cli.base import Command, database, home
+from recipients.database import Database
+from recipients.errors import UnavailableError
+
+SKIPPED = "Another send run is active. Skipped."
+
+
+@click.command("mass-mailing", cls=Command)
+@click.option(
+    "--send-per-cycle",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Try at most N pending recipients. Retries do not count.",
+)
+@click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Begin no further mail after this long.",
+)
+def mass_mailing(send_per_cycle: int | None, time_limit: float | None) -> None:
+    """Send the campaigns and retries that are due. Run it every minute."""
+    home().sending_settings()
+    _run(database(), Cycle(send_per_cycle or inf, time.monotonic() + (time_limit or inf)))
+
+
+@click.command("retry-failed", cls=Command)
+@click.option("--now", is_flag=True, help="Also the entries that are not due yet.")
+def retry_failed(now: bool) -> None:
+    """Send the retries that are due, and nothing else."""
+    home().sending_settings()
+    db = database()
+    if now:
+        make_all_due(db)  # Before the lock is tried, so that an active run takes them instead.
+    _run(db, Cycle(first_attempts=0))
+
+
+def _run(db: Database, cycle: Cycle) -> None:
+    began = time.monotonic()
+    with stopped_by_signals(cycle), _progress(db, cycle) as show:
+        tally = send_cycle(db, home().settings, cycle, show)
+    if tally is None:
+        click.echo(SKIPPED)
+        return
+    click.echo(
+        f"{tally.sent:,} sent, {tally.queued:,} queued for a retry, {tally.failed:,} failed, "
+        f"{tally.skipped:,} skipped in {time.monotonic() - began:.1f} s."
+    )
+    if tally.troubles:
+        raise UnavailableError(
+            "\n".join([*tally.troubles, "Nobody is lost: the next run goes on."])
+        )
+
+
+@contextmanager
+def stopped_by_signals(cycle: Cycle) -> Iterator[None]:
+    """The first SIGTERM or Ctrl-C lets the mails in flight finish. A second Ctrl-C does not."""
+
+    def stop(number: int, _: object) -> None:
+        cycle.stop()
+        if number == signal.SIGINT and sys.stderr.isatty():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    before = {number: signal.signal(number, stop) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _progress(db: Database, cycle: Cycle) -> Iterator[Callable[[Tally], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, auto_refresh=False
+    ) as bar:
+        task = bar.add_task("Sending", total=None)
+        total = 0.0
+        shown_at = 0.0
+
+        def show(tally: Tally) -> None:
+            nonlocal total, shown_at
+            if time.monotonic() > shown_at + 0.15:
+                shown_at = time.monotonic()
+                if tally.handled >= total:
+                    pending, retries = count_due(db)
+                    total = tally.handled + min(pending, cycle.first_attempts) + retries
+                bar.update(task, completed=tally.handled, total=total, refresh=True)
+
+        yield show

@@ -1,0 +1,1 @@
+"""Gets a PostgreSQL running and its schema up to date."""

@@ -1,0 +1,83 @@
+"""Reads the settings: `postroom.toml` in the home folder, overridden by `POSTROOM_*` variables."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from delivery.settings import DeliverySettings
+from recipients.errors import InputError, did_you_mean
+from recipients.validation import explain
+
+SETTINGS_FILE = "postroom.toml"
+HOME_VARIABLE = "POSTROOM_HOME"
+PREFIX = "POSTROOM_"
+
+
+class Settings(DeliverySettings, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
+    )
+
+    database_url: SecretStr | None = None
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database_url(cls, url: SecretStr | None) -> SecretStr | None:
+        try:
+            if url is not None and not conninfo_to_dict(url.get_secret_value()):
+                raise ValueError("it is empty. Leave it out to use the embedded PostgreSQL")
+        except psycopg.ProgrammingError:  # Its words would quote the password.
+            raise ValueError('give a URL such as "postgresql://user:password@host/name"') from None
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / SETTINGS_FILE
+    _refuse_unknown_variables()
+    try:
+        return Settings(**_read(path))
+    except ValidationError as error:
+        problem = explain(error, Settings)
+    except SettingsError as error:
+        problem = str(error)
+    raise InputError(f"In {path} or a {PREFIX}* variable: {problem}")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+
+
+def _refuse_unknown_variables() -> None:
+    """pydantic-settings passes over them, and a mistyped database_url must not go unnoticed."""
+    known = [HOME_VARIABLE, *(PREFIX + name.upper() for name in Settings.model_fields)]
+    for variable in os.environ:
+        name = variable.upper().partition("__")[0]
+        if name.startswith(PREFIX) and name not in known:
+            raise InputError(f"{variable} is not a known setting.{did_you_mean(name, known)}")

@@ -1,0 +1,1 @@
+"""Who may be mailed: lists, import and export, consent and suppression."""

@@ -1,0 +1,57 @@
+"""The connection that every package is handed, and how rows come back from it as typed values.
+
+Connections are in autocommit mode. Statements that belong together say so with `db.transaction()`.
+"""
+
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from typing import Any, TypeAlias, TypeVar
+
+import psycopg
+from psycopg.rows import kwargs_row
+
+Database: TypeAlias = psycopg.Connection[tuple[Any, ...]]
+Row = TypeVar("Row")
+
+
+class Lock(IntEnum):
+    """Every advisory lock with a fixed key, in one place so that no two share one."""
+
+    MIGRATION = 0x706F7374_00000001
+    IMPORT = 0x706F7374_00000002
+    RUN = 0x706F7374_00000003
+
+
+def fetch_all(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> list[Row]:
+    with db.cursor(row_factory=kwargs_row(row)) as cursor:
+        return cursor.execute(query, values).fetchall()
+
+
+def fetch_one(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> Row | None:
+    return next(iter(fetch_all(db, row, query, **values)), None)
+
+
+def fetch_column(db: Database, query: str, /, **values: object) -> list[Any]:
+    return [row[0] for row in db.execute(query, values)]
+
+
+def fetch_value(db: Database, query: str, /, **values: object) -> Any:
+    """The first column of the first row, or None when there is no row."""
+    return next(iter(fetch_column(db, query, **values)), None)
+
+
+def stream(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> Iterator[Row]:
+    """Rows of a result that may be too large to hold at once."""
+    with db.transaction(), db.cursor("stream", row_factory=kwargs_row(row)) as cursor:
+        cursor.itersize = 5000
+        yield from cursor.execute(query, values)
+
+
+def execute(db: Database, query: str, /, **values: object) -> int:
+    """Runs a statement and returns the number of rows that it changed."""
+    return db.execute(query, values).rowcount
+
+
+def lock_transaction(db: Database, lock: Lock) -> None:
+    """Waits for the lock, which is then held until the transaction ends."""
+    execute(db, "SELECT pg_advisory_xact_lock(%(key)s)", key=lock.value)

@@ -1,0 +1,18 @@
+"""The two errors that are meant for a person to read. Any other exception is a bug."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """What was asked for is wrong, and nothing was changed."""
+
+
+class UnavailableError(Exception):
+    """What was asked for is right, but something that it needs is down."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no known word comes close."""
+    close = difflib.get_close_matches(word, list(known), n=1)
+    return f' Did you mean "{close[0]}"?' if close else ""

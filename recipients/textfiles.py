@@ -1,0 +1,25 @@
+"""Reads a user's text file, whatever it was saved as."""
+
+from pathlib import Path
+
+from recipients.errors import InputError
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    import chardet  # 35 ms that only commands which read a file need
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > max_bytes:
+        raise InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20} MB.")
+    encoding = chardet.detect(data, max_bytes=len(data))["encoding"]
+    try:
+        text = data.decode(encoding) if encoding else "\0"
+    except UnicodeError:
+        text = "\0"
+    if "\0" in text:
+        raise InputError(f"{path.name} is not a text file. Save it as UTF-8 text.")
+    return text

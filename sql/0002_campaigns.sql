@@ -1,0 +1,39 @@
+-- What is said, and when.
+
+CREATE TABLE installation (
+    only_row    boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    -- Signs links and Message-IDs. Without it, no link in any mail sent so far works.
+    link_secret bytea NOT NULL
+);
+-- gen_random_uuid() is the one strong source of randomness that needs no extension.
+INSERT INTO installation (link_secret)
+SELECT sha256(string_agg(uuid_send(gen_random_uuid()), '')) FROM generate_series(1, 3);
+
+CREATE TABLE campaign (
+    id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name         text NOT NULL UNIQUE,
+    -- "Finished" is no state: it is what the ledger says once nobody is pending or waiting.
+    state        text NOT NULL DEFAULT 'draft'
+                 CHECK (state IN ('draft', 'scheduled', 'sending', 'paused', 'cancelled')),
+    list_ids     integer[] NOT NULL,
+    -- The newest revision, which whoever is still to be mailed gets.
+    revision     integer NOT NULL DEFAULT 1,
+    send_at      timestamptz,
+    -- When the audience was frozen.
+    started_at   timestamptz,
+    -- Why the campaign paused itself. NULL when a person paused it.
+    pause_reason text,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    CHECK (state <> 'scheduled' OR send_at IS NOT NULL AND started_at IS NULL),
+    CHECK (state <> 'sending' OR started_at IS NOT NULL)
+);
+
+CREATE TABLE revision (
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    number      integer NOT NULL,
+    -- campaign.toml, and the text of each template by file name.
+    definition  jsonb NOT NULL,
+    templates   jsonb NOT NULL,
+    created_at  timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (campaign_id, number)
+);

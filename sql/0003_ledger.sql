@@ -1,0 +1,110 @@
+-- The ledger: where each recipient of a started campaign stands.
+
+-- Up to 200 recipients of one provider, in order of id, with one mark each:
+--    0 pending    -1 waiting    -2 failed    -3 skipped
+--   >0 sent: the second in which the relay accepted the mail, counted from `created_at`
+-- Everyone has exactly one mark, so a campaign's totals always add up to its audience.
+--
+-- A full row is just under the size at which PostgreSQL compresses it, and the fill factor leaves
+-- room for one more version on its page: marking is a heap-only update that needs no vacuum.
+CREATE TABLE batch (
+    id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    campaign_id   integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    -- Mails sent again because their final dot got no answer.
+    repeats       integer NOT NULL DEFAULT 0,
+    created_at    timestamptz NOT NULL DEFAULT now(),
+    recipient_ids integer[] NOT NULL,
+    marks         integer[] NOT NULL
+) WITH (fillfactor = 70);
+CREATE INDEX ON batch (campaign_id);
+
+CREATE FUNCTION span(recipient_ids integer[]) RETURNS int4range
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN int4range(recipient_ids[1], recipient_ids[cardinality(recipient_ids)], '[]');
+
+-- Answers "did this address get that campaign, and when?"
+CREATE INDEX batch_span ON batch USING gist (span(recipient_ids));
+
+-- A batch with recipients pending: the senders' list of work.
+CREATE TABLE open_batch (
+    batch_id    bigint PRIMARY KEY,
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    provider    text NOT NULL,
+    claimed_by  integer,
+    -- A short run begins with the campaign that has gone longest without a turn.
+    served_at   timestamptz NOT NULL DEFAULT '-infinity'
+);
+CREATE INDEX ON open_batch (campaign_id, provider, batch_id) WHERE claimed_by IS NULL;
+CREATE INDEX ON open_batch (claimed_by) WHERE claimed_by IS NOT NULL;
+
+-- A provider that kept blocking a campaign, and gets no more of it until a person resumes.
+CREATE TABLE hold (
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    provider    text NOT NULL,
+    reason      text NOT NULL,
+    PRIMARY KEY (campaign_id, provider)
+);
+
+-- Sets the marks at these places. Any positive mark means "sent, just now".
+-- Batches are locked in order of id, so that two callers cannot deadlock.
+CREATE FUNCTION mark(batch_ids bigint[], positions integer[], new_marks integer[])
+RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    change record;
+BEGIN
+    FOR change IN
+        SELECT batch_id, mark, array_agg(position) AS positions
+        FROM unnest(batch_ids, positions, new_marks) AS given (batch_id, position, mark)
+        GROUP BY batch_id, mark ORDER BY batch_id
+    LOOP
+        UPDATE batch SET marks = with_mark(marks, change.positions, CASE
+            WHEN change.mark > 0 THEN greatest(1, ceil(date_part('epoch', now() - created_at)))::integer
+            ELSE change.mark END)
+        WHERE id = change.batch_id;
+    END LOOP;
+END $$;
+
+CREATE FUNCTION with_mark(marks integer[], positions integer[], mark integer)
+RETURNS integer[] LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    place integer;
+BEGIN
+    FOREACH place IN ARRAY positions LOOP
+        marks[place] := mark;
+    END LOOP;
+    RETURN marks;
+END $$;
+
+CREATE VIEW campaign_total AS
+    SELECT campaign.id AS campaign_id, counted.*,
+           audience - pending - waiting - failed - skipped AS sent
+    FROM campaign, LATERAL (
+        SELECT coalesce(sum(cardinality(marks)), 0) AS audience,
+               coalesce(sum(cardinality(array_positions(marks, 0))), 0) AS pending,
+               coalesce(sum(cardinality(array_positions(marks, -1))), 0) AS waiting,
+               coalesce(sum(cardinality(array_positions(marks, -2))), 0) AS failed,
+               coalesce(sum(cardinality(array_positions(marks, -3))), 0) AS skipped,
+               coalesce(sum(repeats), 0) AS possibly_duplicated
+        FROM batch WHERE batch.campaign_id = campaign.id
+    ) AS counted;
+
+-- What became of a recipient in each campaign. Ask it about one recipient at a time.
+CREATE VIEW recipient_outcome AS
+    SELECT recipient.id AS recipient_id, batch.campaign_id,
+           CASE mark WHEN 0 THEN 'pending' WHEN -1 THEN 'waiting' WHEN -2 THEN 'failed'
+                     WHEN -3 THEN 'skipped' ELSE 'sent' END AS outcome,
+           CASE WHEN mark > 0 THEN batch.created_at + (mark - 1) * interval '1 second' END AS sent_at
+    FROM recipient
+    JOIN batch ON span(batch.recipient_ids) @> recipient.id,
+    LATERAL (SELECT marks[array_position(recipient_ids, recipient.id)] AS mark) AS found
+    WHERE mark IS NOT NULL;
+
+-- Each sender takes a number and holds an advisory lock on it for as long as its session lasts.
+CREATE SEQUENCE sender_number AS integer CYCLE;
+
+CREATE FUNCTION sender_lock_space() RETURNS integer LANGUAGE sql IMMUTABLE RETURN 1886351873;
+
+CREATE VIEW live_sender AS
+    SELECT objid::integer AS number FROM pg_locks
+    WHERE locktype = 'advisory' AND classid = sender_lock_space() AND objsubid = 2 AND granted
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database());

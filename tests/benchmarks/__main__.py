@@ -1,0 +1,10 @@
+import sys
+
+from tests.benchmarks import sending
+
+known = {each.__name__: each for module in [sending] for each in module.BENCHMARKS}
+if unknown := set(sys.argv[1:]) - set(known):
+    sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(known)}")
+for name in sys.argv[1:] or known:
+    for label, result in known[name]():
+        print(f"{name:<10}{label:<48}{result}", flush=True)

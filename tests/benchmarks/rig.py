@@ -1,0 +1,157 @@
+"""What benchmarks run on: a counting sink, a slow link, and a home to time whole commands in."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from postroom.home import Home
+
+WORKLOAD = Path(__file__).parent / "workload"
+POSTROOM = Path(sys.executable).with_name("postroom")
+SCRATCH = tempfile.TemporaryDirectory(prefix="postroom-bench-")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@cache
+def sink_program():
+    program = Path(SCRATCH.name, "sink")
+    subprocess.run(["cc", "-O2", "-o", program, WORKLOAD / "sink.c"], check=True)
+    return program
+
+
+@contextmanager
+def sink(expected, round_trip_seconds=0):
+    """Yields a port, and afterwards checks that exactly `expected` messages came."""
+    port = free_port()
+    process = subprocess.Popen([sink_program(), str(port)], stdout=subprocess.PIPE, text=True)
+    try:
+        time.sleep(0.1)
+        if round_trip_seconds:
+            with slow_link(port, round_trip_seconds) as near_end:
+                yield near_end
+        else:
+            yield port
+    finally:
+        process.terminate()
+        totals = process.communicate()[0]
+    assert int(totals.split()[0]) == expected, f"expected {expected} messages, got {totals}"
+
+
+@contextmanager
+def slow_link(port, seconds):
+    """A proxy that holds back every reply, so that each round trip takes `seconds` longer."""
+    loop = asyncio.new_event_loop()
+
+    async def pipe(reader, writer, delay):
+        while data := await reader.read(2**18):
+            loop.call_later(delay, writer.write, data) if delay else writer.write(data)
+        loop.call_later(delay, writer.close)
+
+    async def serve(reader, writer):
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
+        pipes = pipe(reader, far_writer, 0), pipe(far_reader, writer, seconds)
+        await asyncio.gather(*pipes, return_exceptions=True)
+
+    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+    try:
+        yield server.sockets[0].getsockname()[1]
+    finally:
+        time.sleep(5 * seconds)
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        server.close()
+
+
+def baseline_rate(round_trip_seconds=0, count=2000):
+    with sink(count, round_trip_seconds) as port:
+        command = [sys.executable, WORKLOAD / "baseline.py", str(count), str(port)]
+        return float(subprocess.check_output(command))
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    peak_mb: float
+    output: str
+
+
+class Bench:
+    """A fresh home with the embedded PostgreSQL and default settings."""
+
+    def __init__(self, path):
+        self.path = path
+        self.home = Home(path)
+        self.use_relay(25)
+
+    def use_relay(self, port, more=""):
+        (self.path / "postroom.toml").write_text(
+            'public_url = "https://news.example.com"\n'
+            f'[relays.main]\nhost = "127.0.0.1"\nport = {port}\n{more}'
+        )
+
+    def run(self, *arguments):
+        """Times the whole command, from the start of its process to the end."""
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("POSTROOM_")}
+        command = [POSTROOM, "--home", self.path, *arguments]
+        began = time.perf_counter()
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
+            output = child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0, f"{arguments} failed: {output}"
+        return Timing(time.perf_counter() - began, usage.ru_maxrss / 1024, output)
+
+    def write_readers(self, count):
+        path = self.path / "readers.csv"
+        with path.open("w", encoding="utf-8") as file:
+            file.write("email,first_name,city,plan\n")
+            file.writelines(
+                f"reader{n}@example.org,Zoë{n},Porthaven,{'free' if n % 3 else 'paid'}\n"
+                for n in range(count)
+            )
+        return path
+
+    def import_readers(self, count):
+        self.run("init")
+        return self.run("recipients", "import", self.write_readers(count), "--list", "readers")
+
+    def schedule(self, name="weekly", body=WORKLOAD / "newsletter.html"):
+        folder = self.path / name
+        folder.mkdir()
+        shutil.copy(body, folder)
+        (folder / "campaign.toml").write_text(
+            'subject = "{{ first_name }}, your week"\nfrom = "Harbour Weekly <news@example.com>"\n'
+            f'lists = ["readers"]\nbody = "{body.name}"\n'
+        )
+        self.run("campaign", "add", folder)
+        self.run("campaign", "schedule", name)
+
+    def send(self, count, command="mass-mailing", round_trip_seconds=0, settings=""):
+        with sink(count, round_trip_seconds) as port:
+            self.use_relay(port, settings)
+            return self.run(*command.split())
+
+
+@contextmanager
+def fresh_bench():
+    with tempfile.TemporaryDirectory(dir=SCRATCH.name) as path:
+        bench = Bench(Path(path))
+        try:
+            yield bench
+        finally:
+            bench.home.embedded.stop()
