@@ -4,7 +4,7 @@ Connections finish out of order, so progress is a mark at each position and neve
 sql/0003_ledger.sql describes the tables.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
@@ -12,7 +12,15 @@ from enum import IntEnum
 from psycopg.types.json import Jsonb
 
 from delivery.providers import OTHER
-from recipients.database import Database, execute, fetch_all, fetch_column, fetch_one
+from recipients.database import (
+    Database,
+    execute,
+    execute_overlapped,
+    fetch_all,
+    fetch_column,
+    fetch_one,
+    integer_array,
+)
 
 BATCH_SIZE = 200
 
@@ -178,11 +186,14 @@ def free_claims_of(db: Database, senders: list[int]) -> None:
     execute(db, query, senders=senders)
 
 
-def mark(db: Database, places: Sequence[tuple[int, int, int]]) -> None:
+def mark(
+    db: Database,
+    places: Sequence[tuple[int, int, int]],
+    meanwhile: Callable[[], None] | None = None,
+) -> None:
     """Sets marks, each given as (batch id, position, mark)."""
-    # Once per commit of the send loop. psycopg takes 15 µs over a list, and 1 over its literal.
-    arrays = ["{" + ",".join(map(str, column)) + "}" for column in zip(*places, strict=True)]
-    db.execute("SELECT mark(%s, %s, %s)", arrays, prepare=True)
+    arrays = [integer_array(column) for column in zip(*places, strict=True)]
+    execute_overlapped(db, "SELECT mark($1, $2, $3)", arrays, meanwhile)
 
 
 def count_repeat(db: Database, batch_id: int) -> None:

@@ -3,11 +3,13 @@
 Connections are in autocommit mode. Statements that belong together say so with `db.transaction()`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
+from psycopg.errors import error_from_result
+from psycopg.pq import ExecStatus
 from psycopg.rows import kwargs_row
 
 Database: TypeAlias = psycopg.Connection[tuple[Any, ...]]
@@ -50,6 +52,30 @@ def stream(db: Database, row: Callable[..., Row], query: str, /, **values: objec
 def execute(db: Database, query: str, /, **values: object) -> int:
     """Runs a statement and returns the number of rows that it changed."""
     return db.execute(query, values).rowcount
+
+
+def execute_overlapped(
+    db: Database, query: str, values: list[str], meanwhile: Callable[[], None] | None
+) -> None:
+    """Runs a statement with $n parameters, and calls `meanwhile` while the server works on it.
+
+    For the send loop. Going to libpq directly also saves a cursor's 40 µs.
+    """
+    db.pgconn.send_query_params(query.encode(), [value.encode() for value in values])
+    try:
+        if meanwhile:
+            meanwhile()
+    finally:
+        results = list(iter(db.pgconn.get_result, None))
+    for result in results:
+        if result.status == ExecStatus.FATAL_ERROR:
+            error = error_from_result(result)
+            raise psycopg.OperationalError(str(error)) if db.broken else error
+
+
+def integer_array(numbers: Iterable[int]) -> str:
+    """An array literal. psycopg takes 1 µs for each item of a list, and this a tenth of that."""
+    return "{" + ",".join(map(str, numbers)) + "}"
 
 
 def lock_transaction(db: Database, lock: Lock) -> None:

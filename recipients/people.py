@@ -1,10 +1,11 @@
 """One recipient at a time."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from recipients.addresses import parse_address
-from recipients.database import Database, fetch_one
+from recipients.database import Database, fetch_one, fetch_value, integer_array
 from recipients.errors import InputError
 
 
@@ -34,6 +35,13 @@ def recipient_by_id(db: Database, recipient_id: int) -> Recipient | None:
 
 
 def load_recipients(db: Database, ids: list[int]) -> dict[int, Recipient]:
-    with db.cursor(binary=True) as cursor:
-        cursor.execute(f"{_SELECT} WHERE id = ANY (%s::integer[])", [ids])
-        return {row[0]: Recipient(*row) for row in cursor.fetchall()}
+    # As one JSON text, since decoding each row's fields on its own takes three times as long.
+    rows = fetch_value(
+        db,
+        """
+        SELECT json_agg(json_build_array(id, email, address, fields))::text
+        FROM recipient WHERE id = ANY (%(ids)s::integer[])
+        """,
+        ids=integer_array(ids),
+    )
+    return {row[0]: Recipient(*row) for row in json.loads(rows or "[]")}

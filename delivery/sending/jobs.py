@@ -23,6 +23,8 @@ class Job:
     """None at the first attempt."""
     consent_checked_at: float = -1e9
     barred: bool = False
+    rendered: tuple[int, bytes] | None = None
+    """The revision and the message, if it was rendered ahead of its turn."""
     throttled: bool = False
     throttled_alone: int = 0
 

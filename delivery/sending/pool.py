@@ -125,7 +125,7 @@ class Pool:
             refusal = await connection.answer()
             if refusal is None:
                 following = self._take(connection)
-                await recorder.committed(accepted_during)
+                await recorder.committed(accepted_during, self._supply.render_ahead)
                 if connection.broken:
                     refusal = Refusal(Stage.MAIL, None, connection.broken)
                 elif not self._supply.is_still_wanted(mail):

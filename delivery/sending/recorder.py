@@ -40,6 +40,7 @@ class Recorder:
         self.tally = Tally()
         self.commits = 0
         self._db = db
+        self._gathering: asyncio.Event | None = None
         self._policy = policy
         self._marks: list[tuple[int, int, int]] = []
         self._queue: _QueueChanges | None = None
@@ -110,21 +111,31 @@ class Recorder:
         if job.entry:
             self._changes().released_ids.append(job.entry.id)
 
-    async def committed(self, commits_then: int) -> None:
+    async def committed(self, commits_then: int, meanwhile: Callable[[], None]) -> None:
         """Returns once what was recorded while `commits` had this value is durable."""
-        if self.commits == commits_then:
-            await asyncio.sleep(0)  # Every connection whose reply has come joins this commit.
-            if self.commits == commits_then:
-                self.commit()
+        if self.commits != commits_then:
+            return
+        if self._gathering:
+            await self._gathering.wait()
+            return
+        gathering = self._gathering = asyncio.Event()
+        # Every connection whose reply has come joins in: one pass of the loop reads the replies,
+        # and the next acts on them. With less, connections settle into two alternating groups.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        self.commit(meanwhile)  # If this raises, the others stay waiting until they are cancelled.
+        self._gathering = None
+        gathering.set()
 
-    def commit(self) -> None:
+    def commit(self, meanwhile: Callable[[], None] | None = None) -> None:
+        """`meanwhile` may be called while the database works, and so must not use it."""
         if self._queue:
             try:
                 self._commit_with(self._queue)
             except DeadlockDetected:  # With someone's bulk action, which has now gone ahead.
                 self._commit_with(self._queue)
         elif self._marks:
-            ledger.mark(self._db, self._marks)
+            ledger.mark(self._db, self._marks, meanwhile)
         self._marks = []
         self._queue = None
         self.commits += 1

@@ -9,6 +9,7 @@ import heapq
 import itertools
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING
 
@@ -33,6 +34,7 @@ _TURN_MAILS = 200
 # How far a campaign that was held up may catch up on the others, in mails.
 _MAX_LEAD = 1000
 _MAX_SET_ASIDE = 5000
+_RENDER_AHEAD = 10
 
 
 class Supply:
@@ -86,6 +88,15 @@ class Supply:
             if lane.jobs and (mail := self._take_from(lane, now)):
                 return mail
         return None
+
+    def render_ahead(self) -> None:
+        """Renders the next few mails. Touches no database, so it can fill the wait for a commit."""
+        lane = self._turn
+        if lane and (composer := lane.campaign.composer):
+            with suppress(InputError):  # Recorded when that job's turn comes.
+                for job in itertools.islice(lane.jobs, _RENDER_AHEAD):
+                    if not job.rendered:
+                        job.rendered = lane.campaign.revision, composer.compose(job.recipient)
 
     def is_still_wanted(self, mail: Mail) -> bool:
         """Asked just before the final dot. If not, the caller closes the connection and puts it back."""
@@ -172,8 +183,11 @@ class Supply:
         lane.share.served += 1
         if lane.is_first_attempts:
             self._cycle.first_attempts -= 1
+        revision, message = job.rendered or (0, b"")
+        job.rendered = None
         try:
-            message = composer.compose(job.recipient)
+            if revision != campaign.revision:
+                message = composer.compose(job.recipient)
         except InputError as error:
             self._recorder.failed(job, Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
             return None
