@@ -74,8 +74,9 @@ class Agenda:
             if campaign.state == State.CANCELLED and campaign.id in with_work:
                 control.skip_remaining(self._db, campaign.id)
             elif campaign.state == State.SENDING:
+                assert campaign.started_at
                 opened = known.get(campaign.id) or OpenCampaign(
-                    campaign.id, campaign.name, Share(caught_up)
+                    campaign.id, campaign.name, campaign.started_at, Share(caught_up)
                 )
                 if opened.revision != campaign.revision:
                     opened.revision, opened.composer = campaign.revision, None
@@ -92,10 +93,8 @@ class Agenda:
                 self._known[key].has_more = True
         for key, lane in list(self._known.items()):
             campaign = lane.campaign
-            lane.is_open = (
-                campaign.id,
-                lane.provider,
-            ) not in held and now > campaign.set_aside_until
+            is_held = (campaign.id, lane.provider) in held
+            lane.is_open = not is_held and now > campaign.set_aside_until
             if self.campaigns.get(campaign.id) is not campaign:
                 lane.is_open = False
                 del self._known[key]

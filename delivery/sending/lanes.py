@@ -7,6 +7,7 @@ provider holds up nobody else.
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from delivery import ledger
@@ -35,6 +36,7 @@ class OpenCampaign:
 
     id: int
     name: str
+    started_at: datetime
     share: Share
     revision: int = 0
     composer: "Composer | None" = None

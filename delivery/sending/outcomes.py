@@ -2,6 +2,7 @@
 
 import logging
 import time
+from datetime import UTC, datetime, timedelta
 from math import inf
 
 from campaigns.schedule import pause_itself
@@ -11,7 +12,7 @@ from delivery.faults.streaks import BLOCKS_TO_HOLD, Streak
 from delivery.providers import OTHER
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Job
-from delivery.sending.lanes import Lane
+from delivery.sending.lanes import Lane, OpenCampaign
 from delivery.sending.recorder import Recorder
 from delivery.sending.relays import Relay
 from delivery.sending.supply import Supply
@@ -25,6 +26,9 @@ _BEFORE_RECIPIENT = (Stage.CONNECT, Stage.RESET, Stage.MAIL)
 _RELAY_IS_FAILING = (Reason.RELAY_FAULT, Reason.NO_REPLY, Reason.UNCONFIRMED)
 # How often a recipient is throttled while others are not, before they go to the queue.
 _THROTTLES_ALONE = 3
+# With nobody else left to mail, a throttle on the last few looks like one on the sender. After this
+# long it is taken for theirs, or the campaign would never end.
+_THROTTLED_TO_THE_END = timedelta(days=1)
 
 
 class Outcomes:
@@ -107,6 +111,9 @@ class Outcomes:
             relay.throttle.pause(now, for_long=True)
             self._supply.put_back(job)
             return
+        if job.throttled and not (early or relay.accepted) and _is_old(job.lane.campaign):
+            self._recorder.failed(job, fault)
+            return
         if early and job.throttled:
             throttle.pause(now)
         domain = "" if early else domain_of(job.recipient.address)
@@ -162,3 +169,7 @@ def _is_worn_out(refusal: Refusal, fault: Fault) -> bool:
 
 def _hopeless(streak: Streak, accepted: int) -> bool:
     return streak.is_suspicious and not accepted
+
+
+def _is_old(campaign: OpenCampaign) -> bool:
+    return datetime.now(UTC) - campaign.started_at >= _THROTTLED_TO_THE_END

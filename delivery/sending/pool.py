@@ -44,6 +44,7 @@ class Pool:
         """Whether the last try for a connection succeeded."""
         self._limit = relay.settings.connections
         self._widen_at = inf
+        self._closed = False
 
     @property
     def has_mail_in_flight(self) -> bool:
@@ -72,6 +73,7 @@ class Pool:
 
     def close(self) -> None:
         """For when no mail is in flight."""
+        self._closed = True
         for task in self._opening:
             task.cancel()
         while self._idle:
@@ -82,6 +84,10 @@ class Pool:
 
         connection = await connect(self.relay.settings)
         self._opening.discard(asyncio.current_task())
+        if self._closed:  # Before Python 3.12, `wait_for` can swallow the cancellation.
+            if isinstance(connection, Connection):
+                connection.abort()
+            return
         self._answers = isinstance(connection, Connection)
         self._on_change()
         if isinstance(connection, Refusal):

@@ -141,9 +141,8 @@ class Dialogue:
             self.lose("The relay asked for a message after refusing its envelope")
 
     def _refused(self, refusal: Refusal) -> None:
-        if (
-            refusal.code == 421 or refusal.stage is Stage.RESET
-        ):  # 421: it is closing (RFC 5321 §3.8)
+        closing = refusal.code == 421  # RFC 5321 §3.8
+        if closing or refusal.stage is Stage.RESET:
             self.lose(refusal.text, refusal.code)
             return
         self._awaited.popleft()

@@ -61,4 +61,4 @@ def main() -> None:
 
     New here? `postroom demo` shows a whole campaign, and `postroom init` sets up your own.
     """
-    logging.basicConfig(format="%(message)s", stream=sys.stderr)
+    logging.basicConfig(format="%(message)s", stream=sys.stderr, force=True)

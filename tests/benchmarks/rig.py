@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -15,15 +14,11 @@ from functools import cache
 from pathlib import Path
 
 from postroom.home import Home
+from tests.harness.driver import free_port
 
 WORKLOAD = Path(__file__).parent / "workload"
 POSTROOM = Path(sys.executable).with_name("postroom")
 SCRATCH = tempfile.TemporaryDirectory(prefix="postroom-bench-")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @cache

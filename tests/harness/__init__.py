@@ -1,0 +1,1 @@
+"""What tests run on: a home driven through its commands, and mail servers on loopback."""
