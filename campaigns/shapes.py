@@ -61,7 +61,8 @@ class Splice:
 class Shape:
     html: Splice
     text: Splice
-    url_starts: list[int]
+    url_starts: list[tuple[int, str]]
+    """The values that begin a URL, each with the colon that follows it, if one does."""
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,10 @@ class ShapeCache:
         outline, values = template.run(fields)
         while type(shape := self._get(template, outline, _convert)) is not Shape:
             outline = _settle(template, outline, values, shape)
-        for index in shape.url_starts:
-            if not values[index].startswith("https://") and not _has_safe_scheme(values[index]):
-                message = f"{values[index][:80]!r} is not a web, mail or telephone address."
+        for index, colon in shape.url_starts:
+            url = values[index]
+            if not url.startswith("https://") and not _has_safe_scheme(url + colon):
+                message = f"{url[:80]!r} is not a web, mail or telephone address."
                 raise template.error(template.line_of(outline, index), message)
         return shape, values
 
@@ -127,7 +129,11 @@ def _convert(marked: str) -> tuple[Shape | _Unsettled, int]:
     shape = Shape(
         Splice.of(html, lambda _: _escape),
         Splice.of(text, lambda index: str if Position.PREFORMATTED in found[index] else collapse),
-        [index for index in found if Position.URL_START in found[index]],
+        [
+            (index, ":" if Position.SCHEME in found[index] else "")
+            for index in found
+            if found[index] & {Position.URL_START, Position.SCHEME}
+        ],
     )
     return shape, shape.html.size_bytes + shape.text.size_bytes
 

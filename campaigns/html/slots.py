@@ -18,6 +18,8 @@ class Position(Enum):
     """Text inside <pre>."""
     URL_START = auto()
     """Where a value could choose the URL's scheme."""
+    SCHEME = auto()
+    """The same, with the author's own colon after it."""
     STRUCTURE = auto()
     """Any other attribute's value, or CSS: it changes how the document is styled."""
     NAME = auto()
@@ -49,8 +51,10 @@ def _within(tag: Tag, offset: int) -> Position:
                 return Position.NAME
             if attribute.name not in _SLOT_ATTRIBUTES or not attribute.quoted:
                 return Position.STRUCTURE
-            before = attribute.value[: offset - attribute.value_start]
-            if attribute.name in ("href", "src") and not _URL_SETTLED.search(before):
-                return Position.URL_START
-            return Position.TEXT
+            if attribute.name not in ("href", "src"):
+                return Position.TEXT
+            settled = _URL_SETTLED.search(attribute.value)
+            if settled and settled.start() < offset - attribute.value_start:
+                return Position.TEXT
+            return Position.SCHEME if settled and settled[0] == ":" else Position.URL_START
     return Position.STRUCTURE if tag.name == "style" and offset > last_end else Position.NAME

@@ -1,5 +1,6 @@
 """Compiles one template and runs it for a recipient. Every error names the file and the line."""
 
+import re
 import traceback
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,7 @@ Outline = tuple[str | int, ...]
 """The author's text as it was output, with the index of a value wherever one stands."""
 
 _UNSUPPORTED = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
+_ADDRESS_LIKE = re.compile(r"[/@:.]")
 
 
 class TemplateError(InputError):
@@ -128,7 +130,7 @@ class Template:
 def _index(values: list[str], value: str) -> int:
     # The text alternative leaves out a link's address when its label says the same, so the outline
     # must show which addresses are equal. Doing so for all values would multiply the shapes.
-    if ("/" in value or "@" in value) and value in values:
+    if value in values and _ADDRESS_LIKE.search(value):
         return values.index(value)
     values.append(value)
     return len(values) - 1

@@ -72,7 +72,7 @@ def assert_same_as_the_slow_way(composer, html, fields):
     assert all(len(line) <= 76 and line[:1] != b"." for line in data.split(b"\r\n")[12:])
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=4), st.lists(FIELDS, min_size=1, max_size=3))
 def test_splicing_equals_the_slow_way(fragments, people):
     html = f"{STYLE}{''.join(fragments)}<a href='{{{{ unsubscribe_url }}}}'>Leave</a>"

@@ -63,7 +63,7 @@ def test_what_cannot_be_made_safe_is_an_error_with_its_line(html, value, words):
 
 
 def test_a_missing_value_is_empty():
-    assert render("[{{ a }}|{{ b }}|{{ b.c }}|{{ a ~ b }}|{{ a|upper }}]", a=None) == "[||||]"
+    assert render("[{{ a }}|{{ b }}|{{ b.c }}|{{ a ~ b }}|{{ b|upper }}]", a=None) == "[||||]"
 
 
 def test_a_field_may_have_the_name_of_a_method_or_function():
