@@ -15,7 +15,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
         raise InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20} MB.")
-    encoding = chardet.detect(data, max_bytes=len(data))["encoding"]
+    encoding = chardet.detect(data, max_bytes=max_bytes)["encoding"]
     try:
         text = data.decode(encoding) if encoding else "\0"
     except UnicodeError:

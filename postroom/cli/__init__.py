@@ -1,6 +1,7 @@
 """The `postroom` command. Each subcommand parses, calls one function and presents the result."""
 
 import importlib
+import io
 import logging
 import sys
 from typing import Any
@@ -61,4 +62,6 @@ def main() -> None:
 
     New here? `postroom demo` shows a whole campaign, and `postroom init` sets up your own.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # An export is the same under any locale.
     logging.basicConfig(format="%(message)s", stream=sys.stderr, force=True)

@@ -166,7 +166,8 @@ class Postroom:
         columns = self.db.execute(
             """
             SELECT table_name, array_agg(column_name::text)
-            FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
+            FROM information_schema.columns
+            JOIN information_schema.tables USING (table_schema, table_name)
             WHERE table_schema = 'public' AND table_type = 'BASE TABLE' AND udt_name = 'timestamptz'
             GROUP BY 1
             """

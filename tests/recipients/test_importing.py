@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 CLEAN = "email,First Name,zip\nzoe@example.org,Zoë Müller,01234\nbo@example.org,,\n"
@@ -42,6 +44,7 @@ def test_every_row_is_accounted_for(postroom):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
+        ("", 'no column headed "email"'),
         ("name\nAda\n", 'no column headed "email"'),
         ("email,E-Mail\n", 'two columns both mean "email"'),
         ('email,name\na@example.org,A\nb@example.org,"B\nc@example.org,C\n', "line 3: a quote"),
@@ -77,3 +80,10 @@ def test_an_export_is_safe_in_a_spreadsheet_and_imports_as_it_was(postroom):
     postroom.db.execute("TRUNCATE recipient, membership, opt_out")
     load(postroom, exported)
     assert postroom.people() == before
+
+
+def test_an_export_is_utf8_under_any_locale(postroom):
+    load(postroom, CLEAN)
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    export = postroom.start("recipients", "export", "--list", "weekly", env=environment, text=False)
+    assert "Zoë".encode() in export.communicate()[0]
