@@ -35,9 +35,12 @@ def million():
         bench.schedule()
         yield "1,000,000 recipients", rate_row(1_000_000, bench.send(1_000_000), baseline_rate())
         with bench.home.connect() as db:
-            sizes = "pg_total_relation_size('batch') + pg_total_relation_size('open_batch')"
-            (size,) = db.execute(f"SELECT {sizes}").fetchone()
-        yield "ledger, before any vacuum", f"{size / 1_000_000:.1f} bytes per recipient"
+            tables = ("batch", "open_batch")
+            sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in tables)
+            (fresh,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
+            db.execute(f"VACUUM FULL {', '.join(tables)}")
+            (live,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
+        yield "ledger, bytes per recipient", f"{live:.1f}, or {fresh:.1f} with dead row versions"
         yield "report", f"{bench.run('report', 'weekly').seconds:.2f} s"
         timing = bench.run("recipients", "export", "--list", "readers")
         yield "export", f"{timing.seconds:.1f} s, peak {timing.peak_mb:.0f} MB"
