@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from campaigns.links import Signer
 from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, text_header
+from campaigns.mime.parts import alternative
 from campaigns.shapes import ShapeCache
 from campaigns.source import DEFINITION_FILE, Content
 from campaigns.store import load_content
@@ -24,16 +25,6 @@ _HTML_FOOTER = (
 _TEXT_FOOTER = "\n\nUnsubscribe: {{ unsubscribe_url }}\n"
 _BODY_END = re.compile(r"(?:</body\s*>\s*)?(?:</html\s*>\s*)?\Z", re.IGNORECASE)
 
-# Quoted-printable never writes "=_", so no content can hold this boundary.
-_BOUNDARY = "=_postroom"
-_PART = (
-    f"\r\n--{_BOUNDARY}\r\nContent-Type: text/{{}}; charset=utf-8\r\n"
-    "Content-Transfer-Encoding: quoted-printable\r\n\r\n"
-)
-_TEXT_PART = _PART.format("plain").encode()
-_HTML_PART = _PART.format("html").encode()
-_END = f"\r\n--{_BOUNDARY}--\r\n".encode()
-
 
 class Templates(NamedTuple):
     subject: Template
@@ -49,6 +40,12 @@ def compile_templates(content: Content) -> Templates:
         _with_footer(definition.body, content.templates[definition.body], html=True),
         _with_footer(text_name, content.templates[text_name], html=False) if text_name else None,
     )
+
+
+def body_pieces(templates: Templates, shapes: ShapeCache, fields: dict[str, Any]) -> list[bytes]:
+    shape, values = shapes.html(templates.html, fields)
+    text = shapes.text(templates.text, fields) if templates.text else shape.text.fill(values)
+    return alternative(text, shape.html.fill(values))
 
 
 def _with_footer(name: str, source: str, *, html: bool) -> Template:
@@ -89,7 +86,6 @@ class Composer:
             "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
             f"List-Id: <{_list_label(content.definition.lists[0])}.{self._domain}>\r\n"
             "MIME-Version: 1.0\r\n"
-            f'Content-Type: multipart/alternative; boundary="{_BOUNDARY}"\r\n'
         )
 
     @classmethod
@@ -105,29 +101,19 @@ class Composer:
 
         Raises `TemplateError` if a template fails on this recipient's values.
         """
-        subject, html, text = self._templates
         fields = self._fields(recipient)
-        shape, values = self._shapes.html(html, fields)
+        body = body_pieces(self._templates, self._shapes, fields)
         headers = (
             f"{self._from_header}"
             f"To: {wire_form(recipient.email)}\r\n"
-            f"{text_header('Subject', subject.render(fields))}"
+            f"{text_header('Subject', self._templates.subject.render(fields))}"
             f"{date_header()}"
             f"Message-ID: <{self._signer.mail_id(self._campaign_id, recipient.id)}"
             f"@{self._domain}>\r\n"
             f"List-Unsubscribe: <{fields['unsubscribe_url']}>\r\n"
             f"{self._last_headers}"
         )
-        return b"".join(
-            [
-                headers.encode(),
-                _TEXT_PART,
-                *(self._shapes.text(text, fields) if text else shape.text.fill(values)),
-                _HTML_PART,
-                *shape.html.fill(values),
-                _END,
-            ]
-        )
+        return b"".join([headers.encode(), *body])
 
     def html(self, recipient: Recipient) -> bytes:
         """The HTML body alone, in UTF-8, for a browser."""

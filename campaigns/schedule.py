@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from campaigns.store import Campaign, State, find_campaign
-from recipients.database import Database, execute
+from recipients.database import Database, execute, wake_workers
 from recipients.errors import InputError
 
 
@@ -43,6 +43,7 @@ def move(db: Database, name: str, to_be: Move, send_at: datetime | None = None) 
             scheduling=to_be is Move.SCHEDULE,
             send_at=send_at,
         )
+        wake_workers(db)
         return find_campaign(db, name)
 
 

@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -16,14 +16,13 @@ DEFINITION_FILE = "campaign.toml"
 MAX_TEMPLATE_BYTES = 2 * 2**20
 
 
-class Definition(BaseModel):
-    """What `campaign.toml` says."""
+class Wording(BaseModel):
+    """What a campaign and a template for single mails both have."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
 
     subject: Annotated[str, Field(min_length=1, max_length=2000)]
     sender: Annotated[str, Field(alias="from")]
-    lists: Annotated[list[str], Field(min_length=1)]
     body: str
     text: str | None = None
 
@@ -37,6 +36,15 @@ class Definition(BaseModel):
         return name
 
 
+class Definition(Wording):
+    """What `campaign.toml` says."""
+
+    lists: Annotated[list[str], Field(min_length=1)]
+
+
+SomeWording = TypeVar("SomeWording", bound=Wording)
+
+
 @dataclass(frozen=True)
 class Content:
     """Everything that a campaign says. One revision holds one of these."""
@@ -47,21 +55,27 @@ class Content:
 
 
 def read_folder(folder: Path) -> Content:
-    if not (folder / DEFINITION_FILE).is_file():
-        raise InputError(f"{folder} is not a campaign's folder: it has no {DEFINITION_FILE}.")
+    return Content(*read_definition(folder, DEFINITION_FILE, Definition))
+
+
+def read_definition(
+    folder: Path, file_name: str, model: type[SomeWording]
+) -> tuple[SomeWording, dict[str, str]]:
+    """Also returns the text of each template that it names."""
+    if not (folder / file_name).is_file():
+        raise InputError(f"{folder} is not a folder with a {file_name}.")
     try:
-        written = tomllib.loads(_read(folder, DEFINITION_FILE))
-        definition = Definition.model_validate(written)
+        definition = model.model_validate(tomllib.loads(_read(folder, file_name)))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{DEFINITION_FILE}: {error}") from None
+        raise InputError(f"{file_name}: {error}") from None
     except ValidationError as error:
-        raise InputError(f"{DEFINITION_FILE}: {explain(error, Definition)}") from None
+        raise InputError(f"{file_name}: {explain(error, model)}") from None
     names = filter(None, [definition.body, definition.text])
-    return Content(definition, {name: _read(folder, name) for name in names})
+    return definition, {name: _read(folder, name) for name in names}
 
 
 def _read(folder: Path, name: str) -> str:
     path = folder / name
     if "\0" in name or not path.resolve().is_relative_to(folder.resolve()):
-        raise InputError(f"{name} is outside the campaign's folder. Copy it in.")
-    return read_text(path, MAX_TEMPLATE_BYTES)
+        raise InputError(f"{name} is outside the folder. Copy it in.")
+    return read_text(path.absolute(), MAX_TEMPLATE_BYTES)

@@ -29,10 +29,12 @@ class Campaign:
     send_at: datetime | None
     started_at: datetime | None
     pause_reason: str | None
+    finish_announced: bool
 
 
 _SELECT = """
-    SELECT id, name, state, list_ids, revision, send_at, started_at, pause_reason FROM campaign
+    SELECT id, name, state, list_ids, revision, send_at, started_at, pause_reason, finish_announced
+    FROM campaign
 """
 
 

@@ -1,9 +1,9 @@
-"""What a person does to a campaign that also touches its ledger, queue entries or holds."""
+"""Steers campaigns and relays, where that touches the ledger, the queue or holds."""
 
 from dataclasses import dataclass
 
 from campaigns.schedule import Move, move
-from campaigns.store import Campaign
+from campaigns.store import Campaign, find_campaign
 from delivery import ledger
 from delivery.queue import claims
 from recipients.database import Database, execute, fetch_all
@@ -30,6 +30,16 @@ def cancel_campaign(db: Database, name: str) -> Campaign:
     return campaign
 
 
+def delete_campaign(db: Database, name: str) -> None:
+    """With its ledger, entries and report. A running sender drops its mail, and reports no failure."""
+    with db.transaction():
+        campaign_id = find_campaign(db, name).id
+        # In the order in which a sender takes its locks: campaign, entries, batches.
+        execute(db, "SELECT FROM campaign WHERE id = %(id)s FOR UPDATE", id=campaign_id)
+        execute(db, "DELETE FROM queue_entry WHERE campaign_id = %(id)s", id=campaign_id)
+        execute(db, "DELETE FROM campaign WHERE id = %(id)s", id=campaign_id)
+
+
 def skip_remaining(db: Database, campaign_id: int) -> None:
     """Skips everyone pending or waiting whom no sender has in hand."""
     ledger.skip_pending(db, campaign_id)
@@ -49,3 +59,15 @@ def hold_provider(db: Database, campaign_id: int, provider: str, reason: str) ->
 
 def holds(db: Database) -> list[Hold]:
     return fetch_all(db, Hold, "SELECT campaign_id, provider, reason FROM hold ORDER BY 1, 2")
+
+
+def hold_relay(db: Database, relay: str, reason: str) -> None:
+    query = """
+        INSERT INTO relay_hold (relay, reason) VALUES (%(relay)s, %(reason)s)
+        ON CONFLICT (relay) DO UPDATE SET reason = excluded.reason
+    """
+    execute(db, query, relay=relay, reason=reason)
+
+
+def release_relay(db: Database, relay: str) -> None:
+    execute(db, "DELETE FROM relay_hold WHERE relay = %(relay)s", relay=relay)

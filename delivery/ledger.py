@@ -189,11 +189,16 @@ def free_claims_of(db: Database, senders: list[int]) -> None:
 def mark(
     db: Database,
     places: Sequence[tuple[int, int, int]],
+    sent_entry_ids: Sequence[int],
     meanwhile: Callable[[], None] | None = None,
 ) -> None:
-    """Sets marks, each given as (batch id, position, mark)."""
-    arrays = [integer_array(column) for column in zip(*places, strict=True)]
-    execute_overlapped(db, "SELECT mark($1, $2, $3)", arrays, meanwhile)
+    """Sets marks, each given as (batch id, position, mark), in one statement with their entries."""
+    arrays = [integer_array(column) for column in zip(*places, strict=True)] or ["{}"] * 3
+    if sent_entry_ids:
+        query = "SELECT mark_entries_sent($4), mark($1, $2, $3)"
+        execute_overlapped(db, query, [*arrays, integer_array(sent_entry_ids)], meanwhile)
+    else:
+        execute_overlapped(db, "SELECT mark($1, $2, $3)", arrays, meanwhile)
 
 
 def count_repeat(db: Database, batch_id: int) -> None:

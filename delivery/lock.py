@@ -4,6 +4,8 @@ A sender claims and records through the very session that holds its locks, and n
 Once the session is gone it can do neither, and its claims are free for others.
 """
 
+from delivery import ledger
+from delivery.queue import claims
 from recipients.database import Database, Lock, fetch_column, fetch_value
 
 # A hung process is cut off after 10 minutes and a vanished host after about 2. A working sender
@@ -26,8 +28,14 @@ _SESSION_SETTINGS = """
 """
 
 
-def try_run_lock(db: Database) -> bool:
-    return bool(fetch_value(db, "SELECT pg_try_advisory_lock(%(key)s)", key=Lock.RUN.value))
+def try_run_lock(db: Database, *, shared: bool = False) -> bool:
+    """Workers share it. A scheduled run has it alone."""
+    query = f"SELECT pg_try_advisory_lock{'_shared' * shared}(%(key)s)"
+    return bool(fetch_value(db, query, key=Lock.RUN.value))
+
+
+def release_locks(db: Database) -> None:
+    db.execute("SELECT pg_advisory_unlock_all()")
 
 
 def become_sender(db: Database) -> int:
@@ -38,9 +46,9 @@ def become_sender(db: Database) -> int:
     return number
 
 
-def dead_senders(db: Database) -> list[int]:
-    """Those that left claims behind. A number is not used again, so they stay dead."""
-    return fetch_column(
+def free_dead_claims(db: Database) -> None:
+    """A number is not used again, so a sender that is found dead stays dead."""
+    dead = fetch_column(
         db,
         """
         SELECT claimed_by FROM open_batch WHERE claimed_by IS NOT NULL
@@ -48,3 +56,6 @@ def dead_senders(db: Database) -> list[int]:
         EXCEPT SELECT number FROM live_sender
         """,
     )
+    if dead:
+        ledger.free_claims_of(db, dead)
+        claims.free_claims_of(db, dead)

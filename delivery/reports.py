@@ -10,6 +10,7 @@ from delivery import ledger
 from delivery.control import Hold, holds
 from delivery.ledger import Totals
 from recipients.database import Database, fetch_all, fetch_value, stream
+from recipients.events import emit
 
 FINISHED = "finished"
 
@@ -68,13 +69,13 @@ def open_report(db: Database, name: str) -> Iterator[Report]:
 
 _FAILURE_GROUPS = """
     SELECT smtp_code, enhanced_code, reason, count(*) AS recipients
-    FROM failure WHERE campaign_id = %(id)s
+    FROM failure WHERE campaign_id = %(id)s AND NOT retrying
     GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3
 """
 
 _FAILURES = """
     SELECT email, smtp_code, enhanced_code, reason, error, failed_at
-    FROM failure WHERE campaign_id = %(id)s ORDER BY recipient_id
+    FROM failure WHERE campaign_id = %(id)s AND NOT retrying ORDER BY recipient_id
 """
 
 
@@ -84,6 +85,30 @@ def standing_of(db: Database, campaign: Campaign) -> Standing:
 
 def all_standings(db: Database) -> list[Standing]:
     return [standing_of(db, campaign) for campaign in all_campaigns(db)]
+
+
+def announce_finished(db: Database) -> None:
+    """Emits "campaign finished" once, however many senders race."""
+    finishing = """
+        UPDATE campaign SET finish_announced = true
+        WHERE id IN (
+            SELECT id FROM campaign
+            WHERE started_at IS NOT NULL AND state <> 'cancelled' AND NOT finish_announced
+              AND NOT EXISTS (SELECT FROM open_batch WHERE campaign_id = campaign.id)
+              AND NOT EXISTS (
+                  SELECT FROM queue_entry
+                  WHERE coalesce(campaign_id, 0) = campaign.id AND status = 'queued'
+              )
+              AND id NOT IN (
+                  SELECT coalesce(campaign_id, 0) FROM queue_entry WHERE status = 'sending'
+              )
+            FOR NO KEY UPDATE SKIP LOCKED
+        )
+        RETURNING id, name
+    """
+    with db.transaction():
+        for campaign_id, name in fetch_all(db, lambda id, name: (id, name), finishing):
+            emit(db, "campaign.finished", campaign=name, **vars(ledger.totals(db, campaign_id)))
 
 
 def count_due(db: Database) -> tuple[int, int]:

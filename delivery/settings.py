@@ -1,14 +1,40 @@
 """The settings that delivery works by."""
 
+import base64
 import ipaddress
 from datetime import timedelta
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
+from campaigns.mime.headers import parse_mailbox
 from recipients.errors import InputError
+from recipients.validation import with_input_errors
+
+
+def _require_https(url: SecretStr) -> SecretStr:
+    parts = urlsplit(url.get_secret_value())
+    if parts.scheme != "https" or not parts.hostname:
+        raise ValueError("give an address that begins with https://")
+    return url
+
+
+Days = Annotated[float, Field(ge=0, le=36_500)]
+HttpsUrl = Annotated[SecretStr, AfterValidator(_require_https)]
+MailboxText = Annotated[str, AfterValidator(with_input_errors(parse_mailbox))]
+Token = Annotated[SecretStr, Field(min_length=16)]
 
 
 class Section(BaseModel):
@@ -62,10 +88,79 @@ class RetryPolicy(Section):
         return timedelta(minutes=self.waits_minutes[min(attempts, len(self.waits_minutes)) - 1])
 
 
+class QueueSettings(RetryPolicy):
+    enable_email_correction: bool = False
+    keep_sent_days: Days = 7
+    keep_failed_days: Days = 30
+    keep_failed_with_attachments_days: Days = 14
+    keep_queued_days: Days | None = None
+
+
+class Mode(StrEnum):
+    SEND_FIRST = "send-first"
+    QUEUED = "queued"
+    DIRECT = "direct"
+
+
+class SingleMailSettings(RetryPolicy):
+    mode: Mode = Mode.SEND_FIRST
+    archive: bool = False
+
+
+class AlertSettings(Section):
+    ops_email: MailboxText | None = None
+    sender: Annotated[MailboxText | None, Field(alias="from")] = None
+    webhook_url: HttpsUrl | None = None
+    threshold_minutes: Annotated[float, Field(ge=0, le=525_600)] = 60
+    notify_on_recovery: bool = False
+
+
+class EventSettings(Section):
+    url: HttpsUrl
+    secret: Token
+
+    @model_validator(mode="after")
+    def _check_secret(self) -> Self:
+        _ = self.key
+        return self
+
+    @property
+    def key(self) -> bytes:
+        """Standard Webhooks writes a key as "whsec_" and base64. Any other text is the key itself."""
+        secret = self.secret.get_secret_value()
+        if secret.startswith("whsec_"):
+            return base64.b64decode(secret.removeprefix("whsec_"), validate=True)
+        return secret.encode()
+
+
+class MetricsSettings(Section):
+    file: Path = Path("metrics.prom")
+    token: Token | None = None
+
+
 class DeliverySettings(Section):
     public_url: str | None = None
     relays: dict[str, RelaySettings] = {}
-    queue: RetryPolicy = RetryPolicy()
+    queue: QueueSettings = QueueSettings()
+    single_mails: SingleMailSettings = SingleMailSettings()
+    alerts: AlertSettings = AlertSettings()
+    events: EventSettings | None = None
+    metrics: MetricsSettings = MetricsSettings()
+
+    _home: Path = PrivateAttr()
+
+    def in_home(self, home: Path) -> Self:
+        self._home = home
+        return self
+
+    @property
+    def home(self) -> Path:
+        """What relative paths start from."""
+        return self._home
+
+    @property
+    def metrics_path(self) -> Path:
+        return self.home / self.metrics.file
 
     @field_validator("public_url")
     @classmethod

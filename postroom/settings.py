@@ -57,7 +57,7 @@ def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_FILE
     _refuse_unknown_variables()
     try:
-        return Settings(**_read(path))
+        return Settings(**_read(path)).in_home(home)
     except ValidationError as error:
         problem = explain(error, Settings)
     except SettingsError as error:

@@ -56,6 +56,14 @@ def domain_of(address: str) -> str:
     return address.rpartition("@")[2]
 
 
+def domain_key(domain: str) -> str:
+    """A domain as it stands in an address's key."""
+    try:
+        return _domain_forms(domain.strip().removeprefix("@"))[1]
+    except ValueError:
+        raise InputError(f"{domain[:300]!r} is not a domain.") from None
+
+
 @lru_cache(maxsize=50_000)
 def _domain_forms(domain: str) -> tuple[str, str]:
     return _validate("a", domain)[1:]

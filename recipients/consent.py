@@ -9,6 +9,7 @@ from enum import StrEnum
 
 from recipients.addresses import parse_address
 from recipients.database import Database, execute, fetch_value
+from recipients.events import emit
 
 
 class Status(StrEnum):
@@ -21,16 +22,15 @@ class Status(StrEnum):
 
 def unsubscribe(db: Database, email: str, source: str) -> bool:
     """Opts the address out of all campaigns. False if it already was."""
-    added = execute(
-        db,
-        """
+    address = parse_address(email)
+    query = """
         INSERT INTO opt_out (address, source) SELECT %(address)s, %(source)s
         WHERE NOT EXISTS (SELECT FROM opt_out WHERE address = %(address)s)
-        """,
-        address=parse_address(email).key,
-        source=source,
-    )
-    return added > 0
+    """
+    with db.transaction():
+        if added := execute(db, query, address=address.key, source=source) > 0:
+            emit(db, "recipient.unsubscribed", email=address.email, source=source)
+    return added
 
 
 def has_unsubscribed(db: Database, address: str) -> bool:
@@ -38,29 +38,23 @@ def has_unsubscribed(db: Database, address: str) -> bool:
     return bool(fetch_value(db, query, address=address))
 
 
-def suppress(db: Database, address: str, status: Status, cause: str, evidence: str) -> None:
-    execute(
-        db,
-        """
-        INSERT INTO suppression (address, status, cause, evidence)
-        SELECT %(address)s, %(status)s, %(cause)s, %(evidence)s
-        WHERE NOT EXISTS (
-            SELECT FROM suppression
-            WHERE address = %(address)s AND status = %(status)s AND cause = %(cause)s
-        )
-        """,
-        address=address,
-        status=status,
-        cause=cause,
-        evidence=evidence,
-    )
+def has_opted_out(db: Database, address: str) -> bool:
+    """By unsubscribing or by complaining: the person's own will, which no other address escapes."""
+    query = "SELECT EXISTS (SELECT FROM barred WHERE address = %(address)s AND status <> 'bounced')"
+    return bool(fetch_value(db, query, address=address))
 
 
-def barred_among(db: Database, addresses: Sequence[str]) -> set[str]:
-    """Those of the addresses that no campaign may be sent to."""
+def barred_among(db: Database, addresses: Sequence[str], campaign_id: int) -> set[str]:
+    """Those of the addresses that the campaign may not be sent to.
+
+    A suppression that this very campaign caused does not count: only "send again" comes after it.
+    """
     rows = db.execute(
         # No address holds a space, and one string is much cheaper to pass than an array.
-        "SELECT address FROM barred WHERE address = ANY (string_to_array(%s, ' '))",
-        [" ".join(addresses)],
+        """
+        SELECT address FROM barred
+        WHERE address = ANY (string_to_array(%s, ' ')) AND cause <> cause_of(%s, NULL)
+        """,
+        [" ".join(addresses), campaign_id],
     )
     return {address for (address,) in rows}

@@ -3,6 +3,7 @@
 Connections are in autocommit mode. Statements that belong together say so with `db.transaction()`.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from enum import IntEnum
 from typing import Any, TypeAlias, TypeVar
@@ -15,6 +16,8 @@ from psycopg.rows import kwargs_row
 Database: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 Row = TypeVar("Row")
 
+WAKE_CHANNEL = "postroom_work"
+
 
 class Lock(IntEnum):
     """Every advisory lock with a fixed key, in one place so that no two share one."""
@@ -22,6 +25,9 @@ class Lock(IntEnum):
     MIGRATION = 0x706F7374_00000001
     IMPORT = 0x706F7374_00000002
     RUN = 0x706F7374_00000003
+    PAYLOADS = 0x706F7374_00000004
+    EVENT_CALLS = 0x706F7374_00000005
+    HEALTH_CALLS = 0x706F7374_00000006
 
 
 def fetch_all(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> list[Row]:
@@ -40,6 +46,14 @@ def fetch_column(db: Database, query: str, /, **values: object) -> list[Any]:
 def fetch_value(db: Database, query: str, /, **values: object) -> Any:
     """The first column of the first row, or None when there is no row."""
     return next(iter(fetch_column(db, query, **values)), None)
+
+
+def fetch_many(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> list[Row]:
+    """For the send loop: rows that the query packs into one JSON text, as an array of arrays.
+
+    Decoding them one by one takes three times as long.
+    """
+    return [row(*cells) for cells in json.loads(fetch_value(db, query, **values) or "[]")]
 
 
 def stream(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> Iterator[Row]:
@@ -78,6 +92,11 @@ def integer_array(numbers: Iterable[int]) -> str:
     return "{" + ",".join(map(str, numbers)) + "}"
 
 
-def lock_transaction(db: Database, lock: Lock) -> None:
+def lock_transaction(db: Database, lock: Lock, *, shared: bool = False) -> None:
     """Waits for the lock, which is then held until the transaction ends."""
-    execute(db, "SELECT pg_advisory_xact_lock(%(key)s)", key=lock.value)
+    execute(db, f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%(key)s)", key=lock.value)
+
+
+def wake_workers(db: Database) -> None:
+    """They hear it when the transaction commits."""
+    db.execute(f"NOTIFY {WAKE_CHANNEL}")

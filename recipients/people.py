@@ -1,11 +1,10 @@
 """One recipient at a time."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
-from recipients.addresses import parse_address
-from recipients.database import Database, fetch_one, fetch_value, integer_array
+from recipients.addresses import Address, parse_address
+from recipients.database import Database, execute, fetch_many, fetch_one, integer_array
 from recipients.errors import InputError
 
 
@@ -35,13 +34,44 @@ def recipient_by_id(db: Database, recipient_id: int) -> Recipient | None:
 
 
 def load_recipients(db: Database, ids: list[int]) -> dict[int, Recipient]:
-    # As one JSON text, since decoding each row's fields on its own takes three times as long.
-    rows = fetch_value(
-        db,
-        """
+    query = """
         SELECT json_agg(json_build_array(id, email, address, fields))::text
         FROM recipient WHERE id = ANY (%(ids)s::integer[])
+    """
+    return {each.id: each for each in fetch_many(db, Recipient, query, ids=integer_array(ids))}
+
+
+def namesake_at(db: Database, person: Recipient, address: Address) -> Recipient:
+    """Whoever has that address. If nobody has, a copy of this person that is on no list."""
+    query = """
+        INSERT INTO recipient (email, address, fields)
+        SELECT %(email)s, %(key)s, fields FROM recipient WHERE id = %(id)s
+        ON CONFLICT (address) DO NOTHING
+    """
+    execute(db, query, id=person.id, email=address.email, key=address.key)
+    return find_recipient(db, address.email)
+
+
+def succeed(db: Database, addresses: list[str], successor: Recipient) -> None:
+    """Gives the successor these addresses' places on all lists, and the fields that they lack.
+
+    An address is never changed in place: links in mails to the old one would act on the new one.
+    """
+    execute(
+        db,
+        """
+        WITH former AS (
+            SELECT id, fields FROM recipient WHERE address = ANY (%(addresses)s) AND id <> %(id)s
+        ), left_lists AS (
+            DELETE FROM membership
+            WHERE list_id IN (SELECT id FROM list) AND recipient_id IN (SELECT id FROM former)
+            RETURNING list_id
+        ), joined AS (
+            INSERT INTO membership SELECT list_id, %(id)s FROM left_lists ON CONFLICT DO NOTHING
+        )
+        UPDATE recipient SET fields = former.fields || recipient.fields FROM former
+        WHERE recipient.id = %(id)s
         """,
-        ids=integer_array(ids),
+        addresses=addresses,
+        id=successor.id,
     )
-    return {row[0]: Recipient(*row) for row in json.loads(rows or "[]")}

@@ -1,20 +1,27 @@
-"""Reads a user's text file, whatever it was saved as."""
+"""Reads a user's file, whatever it was saved as. The path "-" is standard input."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from recipients.errors import InputError
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    import chardet  # 35 ms that only commands which read a file need
-
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
-        with path.open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
         raise InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20} MB.")
+    return data
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    import chardet  # 35 ms that only commands which read a file need
+
+    data = read_bytes(path, max_bytes)
     encoding = chardet.detect(data, max_bytes=max_bytes)["encoding"]
     try:
         text = data.decode(encoding) if encoding else "\0"

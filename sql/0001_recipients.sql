@@ -49,3 +49,19 @@ CREATE VIEW barred AS
     SELECT address, 'unsubscribed' AS status, 2 AS rank, 'opt-out' AS cause FROM opt_out
     UNION ALL
     SELECT address, status, CASE status WHEN 'complained' THEN 1 ELSE 3 END, cause FROM suppression;
+
+-- Webhook calls that are still to be made. A row is written in the transaction of what it tells of.
+CREATE TABLE outbox (
+    id              bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    channel         text NOT NULL DEFAULT 'event' CHECK (channel IN ('event', 'health')),
+    -- The same at every attempt, so that a receiver can tell a repeat.
+    call_id         uuid NOT NULL DEFAULT gen_random_uuid(),
+    body            jsonb NOT NULL,
+    attempts        integer NOT NULL DEFAULT 0,
+    next_attempt_at timestamptz NOT NULL DEFAULT now(),
+    created_at      timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON outbox (channel, next_attempt_at, id);
+
+CREATE FUNCTION event(type text, data jsonb) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('type', type, 'timestamp', now(), 'data', data);

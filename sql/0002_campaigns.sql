@@ -23,6 +23,8 @@ CREATE TABLE campaign (
     started_at   timestamptz,
     -- Why the campaign paused itself. NULL when a person paused it.
     pause_reason text,
+    -- Whether the event "campaign finished" has been emitted since it last had work.
+    finish_announced boolean NOT NULL DEFAULT false,
     created_at   timestamptz NOT NULL DEFAULT now(),
     CHECK (state <> 'scheduled' OR send_at IS NOT NULL AND started_at IS NULL),
     CHECK (state <> 'sending' OR started_at IS NOT NULL)
@@ -36,4 +38,13 @@ CREATE TABLE revision (
     templates   jsonb NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (campaign_id, number)
+);
+
+-- For single mails.
+CREATE TABLE mail_template (
+    name       text PRIMARY KEY,
+    -- template.toml, and the text of each template by file name.
+    definition jsonb NOT NULL,
+    templates  jsonb NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now()
 );

@@ -11,6 +11,7 @@ from pytest_postgresql import factories
 from postroom.database.embedded import EmbeddedServer
 from postroom.database.migrations import migrate
 from tests.harness.driver import Postroom
+from tests.harness.receiver import Receiver
 from tests.harness.relay import Relay
 
 settings.register_profile(
@@ -21,6 +22,7 @@ settings.load_profile("seeded")
 # Whoever runs the tests may have a real relay or database in these.
 for variable in [name for name in os.environ if name.upper().startswith("POSTROOM_")]:
     del os.environ[variable]
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "*"
 
 
 @pytest.fixture(scope="session")
@@ -54,6 +56,13 @@ def relay(request):
     relay = Relay(pipelining=getattr(request, "param", True))
     yield relay
     relay.stop()
+
+
+@pytest.fixture
+def receiver(authority):
+    receiver = Receiver(authority.issue_cert("127.0.0.1"))
+    yield receiver
+    receiver.stop()
 
 
 @pytest.fixture

@@ -39,10 +39,14 @@ def parse_mailbox(text: str) -> Mailbox:
     return Mailbox(name, parse_address(email).email)
 
 
-def mailbox_header(header: str, mailbox: Mailbox) -> str:
+def mailbox_header(header: str, *mailboxes: Mailbox) -> str:
+    return f"{header}: " + ",\r\n ".join(_written(each, len(header)) for each in mailboxes) + "\r\n"
+
+
+def _written(mailbox: Mailbox, indent: int) -> str:
     address = wire_form(mailbox.email)
     if not mailbox.name:
-        return f"{header}: {address}\r\n"
+        return address
     if _ATOMS.fullmatch(mailbox.name) and len(mailbox.name) < 200:
         name = mailbox.name
     elif _is_plain(mailbox.name) and len(mailbox.name) < 200:
@@ -50,8 +54,8 @@ def mailbox_header(header: str, mailbox: Mailbox) -> str:
     else:
         # Some readers put a space between the words of a name, so they are as long as they may be.
         name = "\r\n ".join(_encoded_words(mailbox.name, 45))
-    fold = "\r\n" if len(f"{header}: {name} <{address}>") > _LINE_CHARACTERS else ""
-    return f"{header}: {name}{fold} <{address}>\r\n"
+    fold = "\r\n" if indent + len(f": {name} <{address}>") > _LINE_CHARACTERS else ""
+    return f"{name}{fold} <{address}>"
 
 
 def text_header(header: str, text: str) -> str:

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     UNCONFIRMED = "unconfirmed"
     NEEDS_SMTPUTF8 = "needs-smtputf8"
     TEMPLATE_ERROR = "template-error"
+    PAYLOAD_UNREADABLE = "payload-unreadable"
     OTHER = "other"
 
 

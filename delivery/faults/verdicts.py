@@ -37,6 +37,8 @@ class Verdict:
 
 def judge(fault: Fault, before: History, policy: RetryPolicy) -> Verdict:
     reason = fault.reason
+    if reason is Reason.PAYLOAD_UNREADABLE:  # Nothing was attempted, and a person can mend it.
+        return Verdict(before, policy.wait_after(1), suppress=False)
     permanent = reason in _HOPELESS or (fault.smtp_code or 0) >= 500
     excused = reason in _SENDERS_TROUBLE or (reason is Reason.POLICY_BLOCK and not permanent)
     after = History(

@@ -1,102 +1,126 @@
-"""Writes what came of attempts to the queue and the failure log.
-
-The caller sets the ledger's marks in the same transaction.
-"""
+"""Writes what came of attempts to the queue, the failure log and the outbox."""
 
 from collections.abc import Sequence
 from typing import TypedDict
 
 from psycopg.types.json import Jsonb
 
-from recipients.database import Database, execute
+from recipients.database import Database, execute, integer_array
 
 
 class FailedAttempt(TypedDict):
     id: int | None
-    """None for a first attempt, which makes the entry."""
-    campaign_id: int
-    recipient_id: int
-    batch_id: int
-    position: int
+    """None for a campaign's first attempt, which makes the entry."""
+    campaign_id: int | None
+    recipient_id: int | None
+    batch_id: int | None
+    position: int | None
+    mail_id: int | None
     email: str
+    address: str
     provider: str
     attempts: int
     counted_attempts: int
     unconfirmed: bool
     wait_seconds: float | None
     """None if it has failed for good."""
+    suppress: bool
     smtp_code: int | None
     enhanced_code: str | None
     reason: str
     error: str
 
 
-def record_failed(db: Database, attempts: Sequence[FailedAttempt]) -> None:
-    execute(
-        db,
-        """
-        WITH attempt AS (
-            SELECT * FROM jsonb_to_recordset(%(attempts)s) AS attempt (
-                id bigint, campaign_id integer, recipient_id integer, batch_id bigint,
-                position integer, email text, provider text, attempts integer,
-                counted_attempts integer, unconfirmed boolean, wait_seconds float,
-                smtp_code integer, enhanced_code text, reason text, error text
-            )
-            -- The campaign may have been deleted while its mail was under way.
-            WHERE EXISTS (SELECT FROM campaign WHERE id = attempt.campaign_id FOR KEY SHARE)
-        ), logged AS (
-            INSERT INTO failure (
-                campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
-            )
-            SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
-            FROM attempt WHERE wait_seconds IS NULL
-            ON CONFLICT (campaign_id, recipient_id) DO UPDATE
-            SET (email, smtp_code, enhanced_code, reason, error, failed_at) = (
-                excluded.email, excluded.smtp_code, excluded.enhanced_code, excluded.reason,
-                excluded.error, now()
-            )
+def record_failed(db: Database, attempts: Sequence[FailedAttempt], *, notices: bool) -> None:
+    """The caller sets the ledger's marks in the same transaction."""
+    execute(db, _RECORD_FAILED, attempts=Jsonb(attempts), notices=notices)
+
+
+_RECORD_FAILED = """
+    WITH given AS (
+        SELECT *, wait_seconds IS NULL AS for_good
+        FROM jsonb_to_recordset(%(attempts)s) AS given (
+            id bigint, campaign_id integer, recipient_id integer, batch_id bigint, position integer,
+            mail_id bigint, email text, address text, provider text, attempts integer,
+            counted_attempts integer, unconfirmed boolean, wait_seconds float, suppress boolean,
+            smtp_code integer, enhanced_code text, reason text, error text
         )
+        -- The campaign may have been deleted while its mail was under way.
+        WHERE campaign_id IS NULL
+           OR EXISTS (SELECT FROM campaign WHERE id = given.campaign_id FOR KEY SHARE)
+    ), entry AS (
         INSERT INTO queue_entry (
-            id, campaign_id, recipient_id, batch_id, position, email, provider, attempts,
-            counted_attempts, unconfirmed, smtp_code, enhanced_code, reason, error,
-            status, next_attempt_at, finished_at
+            id, campaign_id, recipient_id, batch_id, position, mail_id, email, address, provider,
+            attempts, counted_attempts, unconfirmed, smtp_code, enhanced_code, reason, error,
+            status, next_attempt_at, finished_at, notice_due
         ) OVERRIDING SYSTEM VALUE
         SELECT coalesce(id, nextval('queue_entry_id_seq')), campaign_id, recipient_id, batch_id,
-               position, email, provider, attempts, counted_attempts, unconfirmed, smtp_code,
-               enhanced_code, reason, error,
-               CASE WHEN wait_seconds IS NULL THEN 'failed' ELSE 'queued' END,
+               position, mail_id, email, address, provider, attempts, counted_attempts, unconfirmed,
+               smtp_code, enhanced_code, reason, error,
+               CASE WHEN for_good THEN 'failed' ELSE 'queued' END,
                now() + wait_seconds * interval '1 second',
-               CASE WHEN wait_seconds IS NULL THEN now() END
-        FROM attempt
+               CASE WHEN for_good THEN now() END,
+               for_good AND %(notices)s
+                   AND (SELECT is_notice FROM single_mail WHERE id = mail_id) IS NOT TRUE
+        FROM given
         ON CONFLICT (id) DO UPDATE SET (
             attempts, counted_attempts, unconfirmed, smtp_code, enhanced_code, reason, error,
-            status, next_attempt_at, finished_at, claimed_by
+            status, next_attempt_at, finished_at, notice_due, claimed_by
         ) = (
             excluded.attempts, excluded.counted_attempts, excluded.unconfirmed, excluded.smtp_code,
             excluded.enhanced_code, excluded.reason, excluded.error, excluded.status,
-            excluded.next_attempt_at, excluded.finished_at, NULL
+            excluded.next_attempt_at, excluded.finished_at, excluded.notice_due, NULL
         )
-        """,
-        attempts=Jsonb(attempts),
+        RETURNING *
+    ), history AS (
+        -- A payload that could not be read was no attempt, and brings no new number.
+        INSERT INTO attempt (entry_id, number, email, smtp_code, reason, error)
+        SELECT id, attempts, email, smtp_code, reason, error FROM entry WHERE attempts > 0
+        ON CONFLICT DO NOTHING
+    ), logged AS (
+        INSERT INTO failure (
+            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
+        )
+        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
+        FROM given WHERE for_good AND campaign_id IS NOT NULL
+        ON CONFLICT (campaign_id, recipient_id) DO UPDATE
+        SET (email, smtp_code, enhanced_code, reason, error, retrying, failed_at) = (
+            excluded.email, excluded.smtp_code, excluded.enhanced_code, excluded.reason,
+            excluded.error, false, now()
+        )
+    ), suppressed AS (
+        INSERT INTO suppression (address, status, cause, evidence)
+        SELECT address, 'bounced', cause_of(campaign_id, mail_id), error FROM given WHERE suppress
     )
+    INSERT INTO outbox (body)
+    SELECT event('delivery.failed', jsonb_build_object(
+        'entry_id', id, 'campaign', (SELECT name FROM campaign WHERE id = entry.campaign_id),
+        'message_id', (SELECT message_id FROM single_mail WHERE id = mail_id), 'email', email,
+        'smtp_code', smtp_code, 'enhanced_code', enhanced_code, 'reason', reason, 'error', error
+    ))
+    FROM entry WHERE status = 'failed'
+"""
 
 
-def record_sent(db: Database, ids: Sequence[int]) -> None:
+def drop_entries(db: Database, ids: Sequence[int]) -> None:
+    """One that was waiting counts as skipped, or as failed if it had been before "send again"."""
     execute(
         db,
         """
-        WITH sent AS (
-            UPDATE queue_entry
-            SET status = 'sent', attempts = attempts + 1, finished_at = now(),
-                next_attempt_at = NULL, claimed_by = NULL
-            WHERE id = ANY (%(ids)s::bigint[])
-            RETURNING campaign_id, recipient_id
+        WITH dropped AS (
+            DELETE FROM queue_entry WHERE id = ANY (%(ids)s::bigint[]) RETURNING *
+        ), waiting AS (
+            SELECT * FROM dropped WHERE status IN ('queued', 'sending') AND campaign_id IS NOT NULL
+        ), failed_before AS (
+            UPDATE failure SET retrying = false FROM waiting
+            WHERE (failure.campaign_id, failure.recipient_id)
+                = (waiting.campaign_id, waiting.recipient_id)
+            RETURNING waiting.id
         )
-        DELETE FROM failure WHERE (campaign_id, recipient_id) IN (TABLE sent)
+        SELECT mark(
+            array_agg(batch_id), array_agg(position),
+            array_agg(CASE WHEN id IN (TABLE failed_before) THEN -2 ELSE -3 END)
+        ) FROM waiting
         """,
-        ids=list(ids),
+        ids=integer_array(ids),
     )
-
-
-def record_skipped(db: Database, ids: Sequence[int]) -> None:
-    execute(db, "DELETE FROM queue_entry WHERE id = ANY (%(ids)s::bigint[])", ids=list(ids))

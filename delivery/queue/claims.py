@@ -5,31 +5,53 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from delivery.faults.verdicts import History
-from recipients.database import Database, execute, fetch_all
+from delivery.queue.attempts import drop_entries
+from recipients.database import (
+    Database,
+    execute,
+    fetch_all,
+    fetch_column,
+    fetch_many,
+    wake_workers,
+)
+
+SINGLE_MAILS = 0
+"""In place of a campaign's id."""
 
 
 @dataclass(frozen=True)
 class WaitingWork:
     campaign_id: int
     provider: str
-    due: bool
+    due_for: timedelta
+    """Since the first of its entries came due. Negative while none has."""
+
+    @property
+    def is_due(self) -> bool:
+        return self.due_for >= timedelta()
 
 
 @dataclass(slots=True)
 class ClaimedEntry:
     id: int
-    recipient_id: int
-    batch_id: int
-    position: int
-    reason: str | None
-    attempts: int
-    counted_attempts: int
-    unconfirmed: bool
-    queued_for: timedelta
+    mail_id: int | None = None
+    recipient_id: int | None = None
+    batch_id: int | None = None
+    position: int | None = None
+    mailed_as: int | None = None
+    """The recipient whose address a person has given it instead."""
+    email: str = ""
+    address: str = ""
+    reason: str | None = None
+    attempts: int = 0
+    counted_attempts: int = 0
+    unconfirmed: bool = False
+    queued_for_seconds: float = 0
 
     @property
     def history(self) -> History:
-        return History(self.attempts, self.counted_attempts, self.unconfirmed, self.queued_for)
+        queued_for = timedelta(seconds=self.queued_for_seconds)
+        return History(self.attempts, self.counted_attempts, self.unconfirmed, queued_for)
 
 
 def waiting_work(db: Database) -> list[WaitingWork]:
@@ -38,18 +60,18 @@ def waiting_work(db: Database) -> list[WaitingWork]:
         db,
         WaitingWork,
         """
-        WITH RECURSIVE earliest AS (
-            (SELECT campaign_id, provider, next_attempt_at FROM queue_entry
+        WITH RECURSIVE earliest (campaign_id, provider, next_attempt_at) AS (
+            (SELECT coalesce(campaign_id, 0), provider, next_attempt_at FROM queue_entry
              WHERE status = 'queued' ORDER BY 1, 2, 3 LIMIT 1)
             UNION ALL
             SELECT next.* FROM earliest, LATERAL (
-                SELECT campaign_id, provider, next_attempt_at FROM queue_entry
+                SELECT coalesce(campaign_id, 0), provider, next_attempt_at FROM queue_entry
                 WHERE status = 'queued'
-                  AND (campaign_id, provider) > (earliest.campaign_id, earliest.provider)
+                  AND (coalesce(campaign_id, 0), provider) > (earliest.campaign_id, earliest.provider)
                 ORDER BY 1, 2, 3 LIMIT 1
             ) AS next
         )
-        SELECT campaign_id, provider, next_attempt_at <= now() AS due FROM earliest
+        SELECT campaign_id, provider, now() - next_attempt_at AS due_for FROM earliest
         """,
     )
 
@@ -58,20 +80,30 @@ def claim_due(
     db: Database, sender: int, campaign_id: int, provider: str, limit: int
 ) -> list[ClaimedEntry]:
     """Racing senders get different entries."""
-    return fetch_all(
+    return fetch_many(
         db,
         ClaimedEntry,
         """
-        UPDATE queue_entry SET status = 'sending', claimed_by = %(sender)s
-        WHERE id = ANY (ARRAY(
-            SELECT id FROM queue_entry
-            WHERE status = 'queued' AND campaign_id = %(campaign)s AND provider = %(provider)s
-              AND next_attempt_at <= now()
-            ORDER BY next_attempt_at LIMIT %(limit)s
-            FOR UPDATE SKIP LOCKED
-        ))
-        RETURNING id, recipient_id, batch_id, position, reason, attempts, counted_attempts,
-                  unconfirmed, now() - queued_at AS queued_for
+        WITH claimed AS (
+            UPDATE queue_entry SET status = 'sending', claimed_by = %(sender)s
+            WHERE id = ANY (ARRAY(
+                SELECT id FROM queue_entry
+                WHERE status = 'queued' AND coalesce(campaign_id, 0) = %(campaign)s
+                  AND provider = %(provider)s AND next_attempt_at <= now()
+                ORDER BY next_attempt_at LIMIT %(limit)s
+                FOR UPDATE SKIP LOCKED
+            ))
+            RETURNING *
+        )
+        SELECT json_agg(json_build_array(
+            id, mail_id, recipient_id, batch_id, position,
+            CASE WHEN sent_again THEN (
+                SELECT mailed_as FROM correction
+                WHERE (campaign_id, recipient_id) = (claimed.campaign_id, claimed.recipient_id)
+            ) END,
+            email, address, reason, attempts, counted_attempts, unconfirmed,
+            date_part('epoch', now() - queued_at)
+        ) ORDER BY id)::text FROM claimed
         """,
         sender=sender,
         campaign=campaign_id,
@@ -103,17 +135,13 @@ def make_all_due(db: Database) -> None:
         WHERE status = 'queued' AND next_attempt_at > now()
     """
     execute(db, query)
+    wake_workers(db)
 
 
 def skip_waiting(db: Database, campaign_id: int) -> None:
-    execute(
-        db,
-        """
-        WITH dropped AS (
-            DELETE FROM queue_entry WHERE campaign_id = %(id)s AND status = 'queued'
-            RETURNING batch_id, position
-        )
-        SELECT mark(array_agg(batch_id), array_agg(position), array_agg(-3)) FROM dropped
-        """,
-        id=campaign_id,
-    )
+    query = """
+        SELECT id FROM queue_entry WHERE coalesce(campaign_id, 0) = %(id)s AND status = 'queued'
+        FOR UPDATE SKIP LOCKED
+    """
+    with db.transaction():
+        drop_entries(db, fetch_column(db, query, id=campaign_id))

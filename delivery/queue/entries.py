@@ -3,14 +3,66 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
-from recipients.database import Database, stream
+from campaigns.store import find_campaign
+from recipients.addresses import domain_key
+from recipients.database import Database, fetch_all, fetch_one, fetch_value, stream
+from recipients.errors import InputError
+
+
+class EntryStatus(StrEnum):
+    QUEUED = "queued"
+    SENDING = "sending"
+    SENT = "sent"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Entries by id, by filters, or both. With neither, all of them."""
+
+    ids: tuple[int, ...] = ()
+    campaign: str | None = None
+    single_mails: bool = False
+    status: str | None = None
+    smtp_code: int | None = None
+    reason: str | None = None
+    domain: str | None = None
+
+    def where(self, db: Database) -> tuple[str, dict[str, object]]:
+        """A condition on `queue_entry AS entry`, and its values."""
+        values: dict[str, object] = {
+            "ids": list(self.ids) or None,
+            "campaign": None if self.campaign is None else find_campaign(db, self.campaign).id,
+            "single_mails": self.single_mails or None,
+            "status": self.status,
+            "smtp_code": self.smtp_code,
+            "reason": self.reason,
+            "domain": None if self.domain is None else domain_key(self.domain),
+        }
+        conditions = [_CONDITIONS[name] for name, value in values.items() if value is not None]
+        return " AND ".join(conditions) or "true", values
+
+
+_CONDITIONS = {
+    "ids": "entry.id = ANY (%(ids)s::bigint[])",
+    "campaign": "entry.campaign_id = %(campaign)s",
+    "single_mails": "entry.campaign_id IS NULL",
+    "status": "entry.status = %(status)s",
+    "smtp_code": "entry.smtp_code = %(smtp_code)s",
+    "reason": "entry.reason = %(reason)s",
+    "domain": "split_part(entry.address, '@', 2) = %(domain)s",
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     id: int
-    campaign: str
+    campaign: str | None
+    """None for a single mail."""
+    subject: str | None
+    """Of a single mail."""
     email: str
     status: str
     attempts: int
@@ -19,16 +71,59 @@ class Entry:
     enhanced_code: str | None
     reason: str | None
     error: str | None
+    acknowledged: bool
+    queued_at: datetime
+    finished_at: datetime | None
+
+    @property
+    def origin(self) -> str:
+        return self.campaign or f"(single mail) {self.subject}"
 
 
-def list_entries(db: Database) -> Iterator[Entry]:
-    return stream(
-        db,
-        Entry,
-        """
-        SELECT entry.id, campaign.name AS campaign, email, status, attempts, next_attempt_at,
-               smtp_code, enhanced_code, reason, error
-        FROM queue_entry AS entry JOIN campaign ON campaign.id = campaign_id
-        ORDER BY entry.id
-        """,
+@dataclass(frozen=True)
+class Attempt:
+    number: int
+    made_at: datetime
+    email: str
+    smtp_code: int | None
+    reason: str
+    error: str
+
+
+_SELECT = """
+    SELECT id, (SELECT name FROM campaign WHERE id = entry.campaign_id) AS campaign,
+           (SELECT subject FROM single_mail WHERE id = entry.mail_id) AS subject,
+           email, status, attempts, next_attempt_at, smtp_code, enhanced_code, reason, error,
+           acknowledged, queued_at, finished_at
+    FROM queue_entry AS entry
+"""
+
+
+def list_entries(
+    db: Database, selection: Selection, after_id: int = 0, limit: int | None = None
+) -> Iterator[Entry]:
+    where, values = selection.where(db)
+    query = f"{_SELECT} WHERE {where} AND id > %(after)s ORDER BY id LIMIT %(limit)s"
+    return stream(db, Entry, query, **values, after=after_id, limit=limit)
+
+
+def count_entries(db: Database, selection: Selection) -> int:
+    where, values = selection.where(db)
+    return int(
+        fetch_value(db, f"SELECT count(*) FROM queue_entry AS entry WHERE {where}", **values)
     )
+
+
+def find_entry(db: Database, entry_id: int) -> Entry:
+    entry = fetch_one(db, Entry, f"{_SELECT} WHERE id = %(id)s", id=entry_id)
+    if entry is None:
+        raise InputError(f"There is no entry {entry_id}.")
+    return entry
+
+
+def failed_attempts(db: Database, entry_id: int) -> list[Attempt]:
+    query = """
+        SELECT number, made_at, email, smtp_code, reason, error FROM attempt
+        WHERE entry_id = %(id)s ORDER BY number
+    """
+    return fetch_all(db, Attempt, query, id=entry_id)

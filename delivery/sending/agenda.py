@@ -1,20 +1,22 @@
 """Keeps a run's lanes in step with the database.
 
-Once a second it starts the campaigns that have come due, finds due retries, takes over dead senders'
-claims, and notices pauses, cancellations, holds and new revisions.
+Once a second a sender starts the campaigns that have come due, finds due retries and single mails,
+takes over dead senders' claims, and notices pauses, cancellations, holds and new revisions.
 """
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
+from typing import TypeVar
 
 from campaigns.store import State, campaigns_by_id
 from delivery import control, ledger
-from delivery.lock import dead_senders
+from delivery.lock import free_dead_claims
 from delivery.pacing.throttle import Throttle
 from delivery.providers import PROVIDER_OF_DOMAIN
 from delivery.queue import claims
 from delivery.sending.jobs import Cycle
-from delivery.sending.lanes import BatchLane, Lane, OpenCampaign, RetryLane, Share
+from delivery.sending.lanes import BatchLane, Lane, OpenCampaign, RetryLane, Share, SingleLane
 from delivery.sending.recorder import Recorder
 from recipients.database import Database
 
@@ -22,58 +24,94 @@ REVIEW_SECONDS = 1
 # Claims that go unused for this long are given back, for other senders and for people to act on.
 _IDLE_CLAIM_SECONDS = 5
 
+SomeLane = TypeVar("SomeLane", bound=Lane)
+_LaneKey = tuple[type[Lane], int, str]
+
 
 class Agenda:
-    def __init__(self, db: Database, recorder: Recorder, cycle: Cycle) -> None:
+    """Only the lanes that it is given."""
+
+    def __init__(self, db: Database, recorder: Recorder) -> None:
         self.lanes: list[Lane] = []
         """Those that are open."""
         self.campaigns: dict[int, OpenCampaign] = {}
-        self.throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
         self.review_at = 0.0
         self._db = db
         self._recorder = recorder
-        self._cycle = cycle
-        self._known: dict[tuple[type[Lane], int, str], Lane] = {}
-        self._retries = Share()
+        self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
+        self._shares: defaultdict[type[Lane], Share] = defaultdict(Share)
+
+    def open_lane(
+        self, kind: type[SomeLane], campaign: OpenCampaign | None, provider: str
+    ) -> SomeLane:
+        share = campaign.share if campaign and kind.is_first_attempts else self._shares[kind]
+        lane = kind(campaign, provider, share, self._throttles[provider])
+        self.lanes.append(lane)
+        return lane
 
     def review(self) -> None:
-        db = self._db
-        self._recorder.commit()
-        if dead := dead_senders(db):
-            ledger.free_claims_of(db, dead)
-            claims.free_claims_of(db, dead)
-        if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
-            ledger.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
         now = time.monotonic()
         self.review_at = now + REVIEW_SECONDS
-        pending, waiting = ledger.pending_work(db), claims.waiting_work(db)
-        with_work = {work.campaign_id for work in pending} | {work.campaign_id for work in waiting}
-        self._follow_campaigns(with_work)
-        available: list[tuple[type[Lane], int, str]] = [
-            *((BatchLane, work.campaign_id, work.provider) for work in pending),
-            *((RetryLane, work.campaign_id, work.provider) for work in waiting if work.due),
-        ]
-        self._follow_lanes(available, now)
-        for throttle in self.throttles.values():
+        for throttle in self._throttles.values():
             throttle.tick(now)
 
-    def close(self, lane: Lane) -> None:
-        """Stops a lane at once, without waiting for the next review."""
-        lane.is_open = False
-        self.give_back(lane)
-        self.lanes = [each for each in self.lanes if each.is_open]
+    def refill(self, lane: Lane) -> None:
+        lane.has_more = False
 
     def give_back(self, lane: Lane) -> None:
         while lane.jobs:
             self._recorder.untried(lane.jobs.pop())
 
+
+class SendersAgenda(Agenda):
+    """Whatever is due. Without the run lock, that is single mails only."""
+
+    def __init__(
+        self,
+        db: Database,
+        recorder: Recorder,
+        cycle: Cycle,
+        sender: int,
+        has_run_lock: Callable[[], bool],
+    ) -> None:
+        super().__init__(db, recorder)
+        self._cycle = cycle
+        self._sender = sender
+        self._has_run_lock = has_run_lock
+        self._known: dict[_LaneKey, Lane] = {}
+
+    def refill(self, lane: Lane) -> None:
+        lane.claim(self._db, self._sender, self._recorder)
+
+    def review(self) -> None:
+        db = self._db
+        self._recorder.commit()
+        free_dead_claims(db)
+        waiting = claims.waiting_work(db)
+        available: list[_LaneKey] = [
+            (RetryLane if work.campaign_id else SingleLane, work.campaign_id, work.provider)
+            for work in waiting
+            if work.is_due
+        ]
+        if self._has_run_lock():
+            if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
+                ledger.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
+            pending = ledger.pending_work(db)
+            available = [(BatchLane, w.campaign_id, w.provider) for w in pending] + available
+            self._follow_campaigns(
+                {work.campaign_id for work in pending} | {work.campaign_id for work in waiting}
+            )
+        self._follow_lanes(available)
+        super().review()
+
     def _follow_campaigns(self, with_work: set[int]) -> None:
         known, self.campaigns = self.campaigns, {}
         caught_up = min((each.share.served for each in known.values()), default=0)
         for campaign in campaigns_by_id(self._db, [*with_work, *known]):
+            is_over = campaign.finish_announced and campaign.id not in with_work
             if campaign.state == State.CANCELLED and campaign.id in with_work:
                 control.skip_remaining(self._db, campaign.id)
-            elif campaign.state == State.SENDING:
+            elif campaign.state == State.SENDING and not is_over:
                 assert campaign.started_at
                 opened = known.get(campaign.id) or OpenCampaign(
                     campaign.id, campaign.name, campaign.started_at, Share(caught_up)
@@ -82,22 +120,23 @@ class Agenda:
                     opened.revision, opened.composer = campaign.revision, None
                 self.campaigns[campaign.id] = opened
 
-    def _follow_lanes(self, available: list[tuple[type[Lane], int, str]], now: float) -> None:
+    def _follow_lanes(self, available: list[_LaneKey]) -> None:
+        now = time.monotonic()
         held = {(hold.campaign_id, hold.provider) for hold in control.holds(self._db)}
         for key in available:
             kind, campaign_id, provider = key
-            if campaign := self.campaigns.get(campaign_id):
+            campaign = self.campaigns.get(campaign_id)
+            if campaign or kind is SingleLane:
                 if key not in self._known:
-                    share = campaign.share if kind is BatchLane else self._retries
-                    self._known[key] = kind(campaign, provider, share, self.throttles[provider])
+                    self._known[key] = self.open_lane(kind, campaign, provider)
                 self._known[key].has_more = True
         for key, lane in list(self._known.items()):
-            campaign = lane.campaign
-            is_held = (campaign.id, lane.provider) in held
-            lane.is_open = not is_held and now > campaign.set_aside_until
-            if self.campaigns.get(campaign.id) is not campaign:
-                lane.is_open = False
-                del self._known[key]
+            if campaign := lane.campaign:
+                is_held = (campaign.id, lane.provider) in held
+                lane.is_open = not is_held and now > campaign.set_aside_until
+                if self.campaigns.get(campaign.id) is not campaign:
+                    lane.is_open = False
+                    del self._known[key]
             if lane.jobs and (not lane.is_open or now > lane.used_at + _IDLE_CLAIM_SECONDS):
                 self.give_back(lane)
                 lane.has_more = True

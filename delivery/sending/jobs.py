@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from delivery.queue.claims import ClaimedEntry
+from delivery.singles.payloads import Payload
 from delivery.smtp.dialogue import Envelope
 from recipients.people import Recipient
 
@@ -17,15 +18,19 @@ class Job:
 
     lane: "Lane"
     recipient: Recipient
-    batch_id: int
-    position: int
+    batch_id: int | None = None
+    position: int | None = None
+    """With `batch_id`, the place in the ledger. A single mail has none."""
     entry: ClaimedEntry | None = None
     """None at the first attempt."""
     consent_checked_at: float = -1e9
     barred: bool = False
     rendered: tuple[int, bytes] | None = None
     """The revision and the message, if it was rendered ahead of its turn."""
-    throttled: bool = False
+    payload: Payload | None = None
+    """A single mail's, once it is in hand."""
+    throttled_after: int | None = None
+    """How many mails its relay had accepted when it was last throttled."""
     throttled_alone: int = 0
 
 
@@ -63,6 +68,10 @@ class Cycle:
     """How many more pending recipients it may try. Retries do not count."""
     ends_at: float = float("inf")
     """On the monotonic clock."""
+    longest_wait_seconds: float = 61
+    """A run that could only wait for longer leaves the rest to the next."""
+    is_continuous: bool = False
+    """A worker's: it stays when nothing is due, and tries again what it has given up on."""
 
     def stop(self) -> None:
         """Takes no further mail, and finishes what is in flight. Safe in a signal handler."""

@@ -1,12 +1,12 @@
 """Lanes: the lines in which claimed jobs wait for a connection.
 
 Each campaign has a lane per provider for first attempts and another for retries, so that a slow
-provider holds up nobody else.
+provider holds up nobody else. Single mails have lanes of their own, which go first.
 """
 
 from abc import ABC, abstractmethod
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -16,16 +16,20 @@ from delivery.pacing.throttle import Throttle
 from delivery.queue import claims
 from delivery.sending.jobs import Job
 from delivery.sending.recorder import Recorder
+from recipients.consent import has_opted_out
 from recipients.database import Database
-from recipients.people import load_recipients
+from recipients.people import Recipient, load_recipients
 
 if TYPE_CHECKING:
     from campaigns.composing import Composer
 
+# Few, so that several workers share them.
+_SINGLE_MAILS_PER_CLAIM = 20
+
 
 @dataclass(eq=False)
 class Share:
-    """Lanes that take their turns as one: a campaign's first attempts, or all retries."""
+    """Lanes that take their turns as one: a campaign's first attempts, all retries, or single mails."""
 
     served: int = 0
 
@@ -46,12 +50,13 @@ class OpenCampaign:
 
 
 class Lane(ABC):
-    is_first_attempts: bool
+    is_first_attempts = False
 
     def __init__(
-        self, campaign: OpenCampaign, provider: str, share: Share, throttle: Throttle
+        self, campaign: OpenCampaign | None, provider: str, share: Share, throttle: Throttle
     ) -> None:
         self.campaign = campaign
+        """None for single mails."""
         self.provider = provider
         self.share = share
         self.throttle = throttle
@@ -72,6 +77,7 @@ class BatchLane(Lane):
     is_first_attempts = True
 
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
+        assert self.campaign
         batch = ledger.claim_batch(db, sender, self.campaign.id, self.provider)
         self.has_more = batch is not None
         if batch:
@@ -85,13 +91,30 @@ class BatchLane(Lane):
 
 
 class RetryLane(Lane):
-    is_first_attempts = False
-
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
+        assert self.campaign
         entries = claims.claim_due(db, sender, self.campaign.id, self.provider, ledger.BATCH_SIZE)
         self.has_more = len(entries) == ledger.BATCH_SIZE
-        people = load_recipients(db, [entry.recipient_id for entry in entries])
+        people = load_recipients(db, [entry.recipient_id or 0 for entry in entries])
+        for entry in entries:
+            person = people[entry.recipient_id or 0]
+            job = Job(self, person, entry.batch_id, entry.position, entry)
+            if entry.mailed_as:
+                job.recipient = replace(
+                    person, id=entry.mailed_as, email=entry.email, address=entry.address
+                )
+                if has_opted_out(db, person.address):
+                    recorder.skipped(job)
+                    continue
+            self.jobs.append(job)
+
+
+class SingleLane(Lane):
+    def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
+        limit = _SINGLE_MAILS_PER_CLAIM
+        entries = claims.claim_due(db, sender, claims.SINGLE_MAILS, self.provider, limit)
+        self.has_more = len(entries) == limit
         self.jobs += [
-            Job(self, people[entry.recipient_id], entry.batch_id, entry.position, entry)
+            Job(self, Recipient(0, entry.email, entry.address, {}), entry=entry)
             for entry in entries
         ]

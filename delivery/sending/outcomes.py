@@ -6,16 +6,18 @@ from datetime import UTC, datetime, timedelta
 from math import inf
 
 from campaigns.schedule import pause_itself
-from delivery.control import hold_provider
+from delivery.alerts.notices import notify
+from delivery.control import hold_provider, hold_relay, release_relay
 from delivery.faults.classifier import SLOW_DOWN, Fault, Reason, classify
 from delivery.faults.streaks import BLOCKS_TO_HOLD, Streak
 from delivery.providers import OTHER
 from delivery.sending.agenda import Agenda
-from delivery.sending.jobs import Job
+from delivery.sending.jobs import Cycle, Job
 from delivery.sending.lanes import Lane, OpenCampaign
 from delivery.sending.recorder import Recorder
-from delivery.sending.relays import Relay
+from delivery.sending.relays import LONGEST_REST_SECONDS, Relay
 from delivery.sending.supply import Supply
+from delivery.settings import DeliverySettings
 from delivery.smtp.dialogue import Refusal, Stage
 from recipients.addresses import domain_of
 from recipients.database import Database
@@ -33,9 +35,18 @@ _THROTTLED_TO_THE_END = timedelta(days=1)
 
 class Outcomes:
     def __init__(
-        self, db: Database, relays: list[Relay], agenda: Agenda, supply: Supply, recorder: Recorder
+        self,
+        db: Database,
+        settings: DeliverySettings,
+        cycle: Cycle,
+        relays: list[Relay],
+        agenda: Agenda,
+        supply: Supply,
+        recorder: Recorder,
     ) -> None:
         self._db = db
+        self._settings = settings
+        self._cycle = cycle
         self._relays = relays
         self._agenda = agenda
         self._supply = supply
@@ -48,8 +59,13 @@ class Outcomes:
         relay.throttle.accepted(domain)
         lane.throttle.accepted(domain)
         relay.accepted += 1
-        relay.streak = lane.campaign.sender_refusals = None
+        relay.streak = None
         lane.blocks_in_a_row = 0
+        if lane.campaign:
+            lane.campaign.sender_refusals = None
+        if relay.may_be_held and not relay.is_down:
+            relay.may_be_held = False
+            release_relay(self._db, relay.name)
 
     def refused(self, relay: Relay, job: Job, refusal: Refusal, *, used_connection: bool) -> bool:
         """Returns whether the connection is worth keeping."""
@@ -64,13 +80,14 @@ class Outcomes:
         self._recorder.failed(job, fault)
         domain = None if early else domain_of(job.recipient.address)
         # A retry that fails again tells of its own address, and nothing new of the relay.
-        telling = early or job.entry is None
+        telling = early or not (job.entry and job.entry.attempts)
+        campaign = job.lane.campaign
         if fault.reason in _RELAY_IS_FAILING and telling:
             self._blame_relay(relay, fault, domain)
-        elif fault.reason is Reason.SENDER_REFUSED and telling:
-            self._blame_sender(job.lane, fault, domain)
-        elif fault.reason is Reason.POLICY_BLOCK and telling:
-            self._blocked(job.lane, fault)
+        elif fault.reason is Reason.SENDER_REFUSED and telling and campaign:
+            self._blame_sender(campaign, fault, domain)
+        elif fault.reason is Reason.POLICY_BLOCK and telling and campaign:
+            self._blocked(campaign, job.lane, fault)
         return True
 
     def unreachable(self, relay: Relay, refusal: Refusal) -> None:
@@ -84,8 +101,8 @@ class Outcomes:
             self._recorder.failed(mail.job, fault)
         self._blame_relay(relay, fault, None)
 
-    def troubles(self) -> list[str]:
-        """Why the run, now at its end, could not do its job."""
+    def conclude(self) -> list[str]:
+        """Holds the relays that are failing, and returns why the run could not do its job."""
         found = []
         failing = [
             (relay.name, relay.streak.last)
@@ -93,6 +110,8 @@ class Outcomes:
             if relay.streak and relay.streak.last
             if relay.is_down or relay.streak.early or _hopeless(relay.streak, relay.accepted)
         ]
+        for name, last in failing:
+            hold_relay(self._db, name, last.error)
         if len(failing) == len(self._relays):
             found += [f'Relay "{name}" is not taking mail: {last.error}' for name, last in failing]
         for campaign in self._agenda.campaigns.values():
@@ -104,23 +123,24 @@ class Outcomes:
     def _throttled(self, relay: Relay, job: Job, fault: Fault, *, early: bool) -> None:
         now = time.monotonic()
         throttle = relay.throttle if early else job.lane.throttle
+        campaign = job.lane.campaign
+        again = job.throttled_after is not None
         if not early and job.entry and job.entry.reason == Reason.THROTTLED:
             self._recorder.failed(job, fault)  # Queued for this very reason before.
             return
         if fault.reason is Reason.QUOTA:
             relay.throttle.pause(now, for_long=True)
-            self._supply.put_back(job)
-            return
-        if job.throttled and not (early or relay.accepted) and _is_old(job.lane.campaign):
-            self._recorder.failed(job, fault)
-            return
-        if early and job.throttled:
-            throttle.pause(now)
-        domain = "" if early else domain_of(job.recipient.address)
-        general = throttle.throttled(job.recipient.id, domain, now, again=job.throttled) or early
-        job.throttled = True
+            general = True
+        else:
+            if early and again:
+                throttle.pause(now)
+            domain = "" if early else domain_of(job.recipient.address)
+            general = throttle.throttled(job.recipient.address, domain, now, again=again) or early
         job.throttled_alone += not general
-        if job.throttled_alone >= _THROTTLES_ALONE:
+        stuck = job.throttled_after == relay.accepted and not early and _is_old(campaign)
+        job.throttled_after = relay.accepted
+        caller_waits = not (campaign or job.entry)
+        if caller_waits or stuck or job.throttled_alone >= _THROTTLES_ALONE:
             self._recorder.failed(job, fault)
         else:
             self._supply.put_back(job, delay_seconds=max(1, job.throttled_alone))
@@ -129,32 +149,43 @@ class Outcomes:
         relay.streak = relay.streak or Streak()
         relay.streak.add(fault, domain)
         if relay.streak.is_conclusive and not relay.is_down:
-            relay.is_down = True
-            if any(not other.is_down for other in self._relays):
-                log.warning('Relay "%s" is left out of this run: %s', relay.name, fault.error)
+            relay.is_down = relay.may_be_held = True
+            hold_relay(self._db, relay.name, fault.error)
+            if self._cycle.is_continuous:
+                relay.rest(time.monotonic())
+            if self._cycle.is_continuous or any(not other.is_down for other in self._relays):
+                log.warning('Relay "%s" is left out for now: %s', relay.name, fault.error)
 
-    def _blame_sender(self, lane: Lane, fault: Fault, domain: str | None) -> None:
+    def _blame_sender(self, campaign: OpenCampaign, fault: Fault, domain: str | None) -> None:
         """One campaign's From address may be refused while the relay takes the others."""
-        campaign = lane.campaign
         streak = campaign.sender_refusals = campaign.sender_refusals or Streak()
         # The recipient's domain has nothing to do with it, even if the refusal waited for RCPT.
         streak.add(fault, None if streak.late >= 2 else domain)
         if streak.is_conclusive:
             campaign.set_aside_until = inf
+            if self._cycle.is_continuous:
+                campaign.set_aside_until = time.monotonic() + LONGEST_REST_SECONDS
+                log.warning('The sender of "%s" is refused: %s', campaign.name, fault.error)
             self._agenda.review()
 
-    def _blocked(self, lane: Lane, fault: Fault) -> None:
+    def _blocked(self, campaign: OpenCampaign, lane: Lane, fault: Fault) -> None:
         lane.blocks_in_a_row += 1
         if lane.blocks_in_a_row < BLOCKS_TO_HOLD:
             return
         lane.blocks_in_a_row = 0
-        campaign = lane.campaign
         reason = f"{BLOCKS_TO_HOLD} mails in a row were blocked. The last reply: {fault.error}"
-        if lane.provider == OTHER:
-            if pause_itself(self._db, campaign.id, reason):
-                log.warning('"%s" has paused itself. %s', campaign.name, reason)
-        elif hold_provider(self._db, campaign.id, lane.provider, reason):
-            log.warning('"%s" is held for %s. %s', campaign.name, lane.provider, reason)
+        with self._db.transaction():
+            if lane.provider == OTHER:
+                news = pause_itself(self._db, campaign.id, reason) and "has paused itself"
+            else:
+                is_new = hold_provider(self._db, campaign.id, lane.provider, reason)
+                news = is_new and f"is held for {lane.provider}"
+            if news:
+                log.warning('"%s" %s. %s', campaign.name, news, reason)
+                advice = "Once the cause is mended, `postroom campaign resume` goes on."
+                notify(
+                    self._db, self._settings, f'"{campaign.name}" {news}', f"{reason}\n\n{advice}"
+                )
         self._agenda.review()
 
 
@@ -171,5 +202,5 @@ def _hopeless(streak: Streak, accepted: int) -> bool:
     return streak.is_suspicious and not accepted
 
 
-def _is_old(campaign: OpenCampaign) -> bool:
-    return datetime.now(UTC) - campaign.started_at >= _THROTTLED_TO_THE_END
+def _is_old(campaign: OpenCampaign | None) -> bool:
+    return campaign is None or datetime.now(UTC) - campaign.started_at >= _THROTTLED_TO_THE_END

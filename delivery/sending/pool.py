@@ -53,7 +53,7 @@ class Pool:
     def staff(self) -> float:
         """Puts a connection to work if a mail is ready. Returns when one next is."""
         now = time.monotonic()
-        self.relay.throttle.tick(now)
+        self.relay.tick(now)
         if self.relay.is_down:
             return inf
         ready_at = max(self._supply.ready_at(), self.relay.throttle.ready_at)

@@ -17,8 +17,8 @@ from delivery.faults.verdicts import History, judge
 from delivery.ledger import Mark
 from delivery.queue import attempts, claims
 from delivery.sending.jobs import Job, Tally
-from delivery.settings import RetryPolicy
-from recipients.consent import Status, suppress
+from delivery.settings import DeliverySettings
+from delivery.singles.payloads import discard_spent
 from recipients.database import Database
 
 _SENT = Mark.SENT.value
@@ -26,23 +26,26 @@ _SENT = Mark.SENT.value
 
 @dataclass
 class _QueueChanges:
-    """All that is not a mark. A commit of first-attempt acceptances has none of it."""
+    """All but marks and acceptances. Most commits have none of it, and are one statement."""
 
     failed: list[attempts.FailedAttempt] = field(default_factory=list)
-    sent_ids: list[int] = field(default_factory=list)
     skipped_ids: list[int] = field(default_factory=list)
     released_ids: list[int] = field(default_factory=list)
-    others: list[Callable[[Database], None]] = field(default_factory=list)
+    repeats_in_batches: list[int] = field(default_factory=list)
 
 
 class Recorder:
-    def __init__(self, db: Database, policy: RetryPolicy) -> None:
-        self.tally = Tally()
+    def __init__(
+        self, db: Database, settings: DeliverySettings, tally: Tally | None = None
+    ) -> None:
+        self.tally = tally or Tally()
         self.commits = 0
         self._db = db
         self._gathering: asyncio.Event | None = None
-        self._policy = policy
+        self._settings = settings
         self._marks: list[tuple[int, int, int]] = []
+        self._sent_entry_ids: list[int] = []
+        self._sent_mail_ids: set[int] = set()
         self._queue: _QueueChanges | None = None
         self._open_jobs: dict[int, int] = {}
         self._finished_batches: list[int] = []
@@ -55,36 +58,41 @@ class Recorder:
             self._finished_batches.append(batch_id)
 
     def sent(self, job: Job) -> None:
-        self.tally.sent += 1
+        self._tally_of(job).sent += 1
         self._end(job, _SENT)
-        if job.entry:
-            self._changes().sent_ids.append(job.entry.id)
-            if job.entry.unconfirmed:
+        if entry := job.entry:
+            self._sent_entry_ids.append(entry.id)
+            if entry.mail_id:
+                self._sent_mail_ids.add(entry.mail_id)
+            if entry.unconfirmed:
                 self._count_repeat(job)
 
     def failed(self, job: Job, fault: Fault) -> None:
-        before = job.entry.history if job.entry else History()
-        verdict = judge(fault, before, self._policy)
-        campaign_id = job.lane.campaign.id
+        entry, campaign = job.entry, job.lane.campaign
+        before = entry.history if entry else History()
+        policy = self._settings.queue if campaign else self._settings.single_mails
+        verdict = judge(fault, before, policy)
         if verdict.wait is None:
-            self.tally.failed += 1
+            self._tally_of(job).failed += 1
         else:
-            self.tally.queued += 1
+            self._tally_of(job).queued += 1
         self._end(job, (Mark.FAILED if verdict.wait is None else Mark.WAITING).value)
-        changes = self._changes()
-        changes.failed.append(
+        self._changes().failed.append(
             {
-                "id": job.entry.id if job.entry else None,
-                "campaign_id": campaign_id,
-                "recipient_id": job.recipient.id,
+                "id": entry.id if entry else None,
+                "campaign_id": campaign.id if campaign else None,
+                "recipient_id": entry.recipient_id if entry else job.recipient.id,
                 "batch_id": job.batch_id,
                 "position": job.position,
+                "mail_id": entry.mail_id if entry else None,
                 "email": job.recipient.email,
+                "address": job.recipient.address,
                 "provider": job.lane.provider,
                 "attempts": verdict.history.attempts,
                 "counted_attempts": verdict.history.counted_attempts,
                 "unconfirmed": verdict.history.unconfirmed,
                 "wait_seconds": None if verdict.wait is None else verdict.wait.total_seconds(),
+                "suppress": verdict.suppress,
                 "smtp_code": fault.smtp_code,
                 "enhanced_code": fault.enhanced_code,
                 "reason": fault.reason,
@@ -93,17 +101,13 @@ class Recorder:
         )
         if before.unconfirmed and fault.reason is Reason.UNCONFIRMED:
             self._count_repeat(job)
-        if verdict.suppress:
-            address, cause = job.recipient.address, f"campaign:{campaign_id}"
-            changes.others.append(
-                lambda db: suppress(db, address, Status.BOUNCED, cause, fault.error)
-            )
 
     def skipped(self, job: Job) -> None:
         self.tally.skipped += 1
-        self._end(job, Mark.SKIPPED.value)
         if job.entry:
             self._changes().skipped_ids.append(job.entry.id)
+        else:
+            self._end(job, Mark.SKIPPED.value)
 
     def untried(self, job: Job) -> None:
         """Leaves the recipient pending or waiting, as before the claim."""
@@ -134,32 +138,34 @@ class Recorder:
                 self._commit_with(self._queue)
             except DeadlockDetected:  # With someone's bulk action, which has now gone ahead.
                 self._commit_with(self._queue)
-        elif self._marks:
-            ledger.mark(self._db, self._marks, meanwhile)
-        self._marks = []
-        self._queue = None
+        elif self._marks or self._sent_entry_ids:
+            ledger.mark(self._db, self._marks, self._sent_entry_ids, meanwhile)
+        self._marks, self._sent_entry_ids, self._queue = [], [], None
         self.commits += 1
         if self._finished_batches:
             ledger.release_batches(self._db, self._finished_batches)
             self._finished_batches = []
+        if self._sent_mail_ids:
+            discard_spent(self._db, self._settings, self._sent_mail_ids)
+            self._sent_mail_ids = set()
 
     def _commit_with(self, changes: _QueueChanges) -> None:
         db = self._db
         with db.transaction():
             if changes.failed:
-                attempts.record_failed(db, changes.failed)
-            if changes.sent_ids:
-                attempts.record_sent(db, changes.sent_ids)
-            if changes.skipped_ids:
-                attempts.record_skipped(db, changes.skipped_ids)
+                notices = self._settings.alerts.ops_email is not None
+                attempts.record_failed(db, changes.failed, notices=notices)
             if changes.released_ids:
                 claims.release_entries(db, changes.released_ids)
-            if self._marks:
-                ledger.mark(db, self._marks)
-            for change in changes.others:
-                change(db)
+            if changes.skipped_ids:
+                attempts.drop_entries(db, changes.skipped_ids)
+            ledger.mark(db, self._marks, self._sent_entry_ids)
+            for batch_id in changes.repeats_in_batches:
+                ledger.count_repeat(db, batch_id)
 
     def _end(self, job: Job, mark: int | None) -> None:
+        if job.batch_id is None or job.position is None:
+            return
         if mark is not None:
             self._marks.append((job.batch_id, job.position, mark))
         if job.entry is None:
@@ -169,7 +175,12 @@ class Recorder:
                 self._finished_batches.append(job.batch_id)
 
     def _count_repeat(self, job: Job) -> None:
-        self._changes().others.append(lambda db: ledger.count_repeat(db, job.batch_id))
+        if job.batch_id:
+            self._changes().repeats_in_batches.append(job.batch_id)
+
+    def _tally_of(self, job: Job) -> Tally:
+        """Postroom's own notices are not counted."""
+        return Tally() if job.payload and job.payload.is_notice else self.tally
 
     def _changes(self) -> _QueueChanges:
         self._queue = self._queue or _QueueChanges()

@@ -1,8 +1,8 @@
 """Decides which mail leaves next, and renders it.
 
-Campaigns take fair turns. No mail is handed out on a consent check or a view of its campaign that is
-more than two seconds old, and one that then waits long for its relay is checked again. So an opt-out
-or a pause takes hold well within ten seconds.
+Single mails go first, and campaigns take fair turns. No mail is handed out on a consent check or a
+view of its campaign that is more than two seconds old, and one that then waits long for its relay is
+checked again. So an opt-out or a pause takes hold well within ten seconds.
 """
 
 import heapq
@@ -19,11 +19,12 @@ from delivery.sending.jobs import Cycle, Job, Mail
 from delivery.sending.lanes import Lane, OpenCampaign
 from delivery.sending.recorder import Recorder
 from delivery.settings import DeliverySettings
-from delivery.smtp.dialogue import Envelope
+from delivery.singles.payloads import load_payload
+from delivery.smtp.dialogue import Envelope, dot_stuffed
 from recipients.addresses import wire_form
 from recipients.consent import barred_among
 from recipients.database import Database
-from recipients.errors import InputError
+from recipients.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
     from campaigns.shapes import ShapeCache
@@ -41,14 +42,12 @@ class Supply:
     def __init__(
         self,
         db: Database,
-        sender: int,
         settings: DeliverySettings,
         cycle: Cycle,
         agenda: Agenda,
         recorder: Recorder,
     ) -> None:
         self._db = db
-        self._sender = sender
         self._settings = settings
         self._cycle = cycle
         self._agenda = agenda
@@ -92,7 +91,7 @@ class Supply:
     def render_ahead(self) -> None:
         """Renders the next few mails. Touches no database, so it can fill the wait for a commit."""
         lane = self._turn
-        if lane and (composer := lane.campaign.composer):
+        if lane and lane.campaign and (composer := lane.campaign.composer):
             with suppress(InputError):  # Recorded when that job's turn comes.
                 for job in itertools.islice(lane.jobs, _RENDER_AHEAD):
                     if not job.rendered:
@@ -101,13 +100,14 @@ class Supply:
     def is_still_wanted(self, mail: Mail) -> bool:
         """Asked just before the final dot. If not, the caller closes the connection and puts it back."""
         now = time.monotonic()
-        if now < mail.taken_at + _FRESH_SECONDS:
+        job = mail.job
+        campaign = job.lane.campaign
+        if now < mail.taken_at + _FRESH_SECONDS or campaign is None:
             return True
         if now >= self._agenda.review_at:
             self._agenda.review()
-        job = mail.job
-        self._check_consent([job], now)
-        return job.lane.is_open and not job.barred and job.lane.campaign.revision == mail.revision
+        self._check_consent(campaign, [job], now)
+        return job.lane.is_open and not job.barred and campaign.revision == mail.revision
 
     def put_back(self, job: Job, delay_seconds: float = 0) -> None:
         """Returns a job that was taken and has used no attempt."""
@@ -149,17 +149,18 @@ class Supply:
         lane = self._turn = min(
             ready,
             key=lambda each: (
+                each.campaign is not None,
                 each.share.served,
                 not each.throttle.rate,
                 not each.jobs,
                 each.used_at,
             ),
         )
-        shares = {each.share for each in ready}
+        shares = {each.share for each in ready if each.campaign} | {lane.share}
         lane.share.served = max(lane.share.served, max(each.served for each in shares) - _MAX_LEAD)
         lane.used_at = now
         if not lane.jobs:
-            lane.claim(self._db, self._sender, self._recorder)
+            self._agenda.refill(lane)
         self._turn_ends_at = now + _TURN_SECONDS
         self._turn_mails = _TURN_MAILS
         if lane.is_first_attempts and self._cycle.first_attempts < inf:
@@ -169,12 +170,14 @@ class Supply:
 
     def _take_from(self, lane: Lane, now: float) -> Mail | None:
         campaign = lane.campaign
+        if campaign is None:
+            return self._take_single(lane, now)
         composer = campaign.composer
         if composer is None:
             self._prepare(campaign)
             return None  # That took a while, so the clock is read again.
         if now > lane.jobs[0].consent_checked_at + _FRESH_SECONDS:
-            self._check_consent(lane.jobs, now)
+            self._check_consent(campaign, lane.jobs, now)
         job = lane.jobs.popleft()
         if job.barred:
             self._recorder.skipped(job)
@@ -195,6 +198,22 @@ class Supply:
         envelope = Envelope(composer.return_path, wire_form(job.recipient.email))
         return Mail(job, envelope, message, campaign.revision, now)
 
+    def _take_single(self, lane: Lane, now: float) -> Mail | None:
+        """No consent is checked: opt-outs govern campaigns, and a password reset still goes out."""
+        job = lane.jobs.popleft()
+        if job.payload is None:
+            assert job.entry
+            try:
+                job.payload = load_payload(self._db, self._settings, job.entry.id)
+            except (InputError, UnavailableError) as error:
+                self._recorder.failed(job, Fault.ours(Reason.PAYLOAD_UNREADABLE, str(error)))
+                return None
+        lane.throttle.take(now)
+        message = job.payload.message
+        recipient = wire_form(job.recipient.email)
+        envelope = Envelope(job.payload.return_path, recipient, eight_bit=not message.isascii())
+        return Mail(job, envelope, dot_stuffed(message), 0, now)
+
     def _prepare(self, campaign: OpenCampaign) -> None:
         # Jinja and premailer take 0.2 s to import, which a run with nothing due does not spend.
         from campaigns.composing import Composer
@@ -206,8 +225,8 @@ class Supply:
         if campaign.composer is None:  # Deleted since the last review.
             self._agenda.review()
 
-    def _check_consent(self, jobs: Iterable[Job], now: float) -> None:
-        barred = barred_among(self._db, [job.recipient.address for job in jobs])
+    def _check_consent(self, campaign: OpenCampaign, jobs: Iterable[Job], now: float) -> None:
+        barred = barred_among(self._db, [job.recipient.address for job in jobs], campaign.id)
         for job in jobs:
             job.consent_checked_at = now
             job.barred = job.recipient.address in barred

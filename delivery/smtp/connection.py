@@ -17,7 +17,9 @@ class Connection(asyncio.Protocol):
         self, transport: asyncio.Transport, extensions: Mapping[str, str], timeout_seconds: float
     ) -> None:
         self.offers_smtputf8 = "smtputf8" in extensions
-        self._dialogue = Dialogue(pipelining="pipelining" in extensions)
+        self._dialogue = Dialogue(
+            pipelining="pipelining" in extensions, eight_bit_mime="8bitmime" in extensions
+        )
         self._transport = transport
         self._loop = asyncio.get_running_loop()
         self._answered: asyncio.Future[None] | None = None

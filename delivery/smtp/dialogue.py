@@ -33,21 +33,28 @@ class Refusal(NamedTuple):
 class Envelope(NamedTuple):
     return_path: str
     recipient: str
+    eight_bit: bool = False
 
     @property
     def needs_smtputf8(self) -> bool:
         return not (self.recipient.isascii() and self.return_path.isascii())
 
 
+def dot_stuffed(message: bytes) -> bytes:
+    """RFC 5321 §4.5.2. A message begins with a header, and so never with a dot."""
+    return message.replace(b"\r\n.", b"\r\n..")
+
+
 _MAIL, _RCPT, _DATA, _MESSAGE = Stage.MAIL, Stage.RCPT, Stage.DATA, Stage.MESSAGE
 
 
 class Dialogue:
-    def __init__(self, *, pipelining: bool) -> None:
+    def __init__(self, *, pipelining: bool, eight_bit_mime: bool = True) -> None:
         self.answers: deque[Refusal | None] = deque()
         self.broken: str | None = None
         """Why no further command may be sent, once that is so."""
         self._pipelining = pipelining
+        self._eight_bit_option = " BODY=8BITMIME" if eight_bit_mime else ""
         self._awaited: deque[Stage] = deque()
         self._unsent: deque[bytes] = deque()
         self._first_refusal: Refusal | None = None
@@ -62,7 +69,9 @@ class Dialogue:
 
     def begin(self, envelope: Envelope) -> bytes:
         """Asks for a new transaction. May follow `finish` at once."""
-        options = " SMTPUTF8 BODY=8BITMIME" if envelope.needs_smtputf8 else ""
+        options = self._eight_bit_option if envelope.eight_bit else ""
+        if envelope.needs_smtputf8:
+            options = " SMTPUTF8 BODY=8BITMIME"
         commands = (
             f"MAIL FROM:<{envelope.return_path}>{options}\r\n"
             f"RCPT TO:<{envelope.recipient}>\r\nDATA\r\n"

@@ -20,6 +20,10 @@ _COMMANDS = {
     "campaign": "campaign:campaign",
     "mass-mailing": "sending:mass_mailing",
     "retry-failed": "sending:retry_failed",
+    "worker": "sending:worker",
+    "send": "send:send",
+    "template": "template:template",
+    "status": "status:status",
     "queue": "queue:queue",
     "report": "report:report",
     "serve": "serve:serve",
@@ -43,6 +47,9 @@ class _Postroom(Group):
             return super().invoke(ctx)
         except InputError as error:
             message, status = str(error), 2
+        except UnicodeEncodeError as error:
+            around = error.object[max(0, error.start - 20) : error.end + 20]
+            message, status = f"This is not valid Unicode text: {around!r}", 2
         except UnavailableError as error:
             message, status = str(error), 1
         except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege) as error:

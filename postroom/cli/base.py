@@ -1,5 +1,6 @@
-"""What all commands share: `--home`, before or after the command's name."""
+"""What all commands share: `--home`, before or after the command's name, and asking first."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from postroom.home import Home
 from recipients.database import Database
+from recipients.errors import InputError
 
 
 class Command(click.Command):
@@ -42,9 +44,19 @@ def database() -> Database:
     return db
 
 
+def confirm(question: str, yes: bool) -> None:
+    """Comes before anything that destroys data."""
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise InputError(f"{question} There is no terminal to ask on, so give --yes.")
+    click.confirm(question, abort=True, err=True)
+
+
 def _choose_home(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
     if path:
         ctx.meta["home"] = Home(path)
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")

@@ -11,7 +11,7 @@ from campaigns.source import read_folder
 from campaigns.store import find_campaign
 from delivery import control
 from delivery.reports import all_standings, standing_of
-from postroom.cli.base import Group, database, home, json_option
+from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
 from postroom.cli.output import counted, local_time, print_json, print_table
 from recipients.errors import InputError
 from recipients.people import find_recipient
@@ -89,6 +89,18 @@ def cancel(name: str) -> None:
     db = database()
     sent = standing_of(db, control.cancel_campaign(db, name)).totals.sent
     click.echo(f'"{name}" is cancelled. It had been sent to {counted(sent, "recipient")}.')
+
+
+@campaign.command()
+@click.argument("name")
+@yes_option
+def delete(name: str, yes: bool) -> None:
+    """Delete the campaign, its queue entries and its report. Unsubscribe links keep working."""
+    db = database()
+    standing = standing_of(db, find_campaign(db, name))
+    confirm(f'Delete the {standing.state} campaign "{name}" and its report?', yes)
+    control.delete_campaign(db, name)
+    click.echo(f'"{name}" is deleted.')
 
 
 @campaign.command("list")

@@ -1,5 +1,6 @@
-"""`mass-mailing` and `retry-failed`."""
+"""`mass-mailing`, `retry-failed` and `worker`."""
 
+import re
 import signal
 import sys
 import time
@@ -12,12 +13,19 @@ import click
 from delivery.queue.claims import make_all_due
 from delivery.reports import count_due
 from delivery.sending.jobs import Cycle, Tally
-from delivery.sending.run import send_cycle
+from delivery.sending.senders import send_cycle, work
 from postroom.cli.base import Command, database, home
 from recipients.database import Database
 from recipients.errors import UnavailableError
 
 SKIPPED = "Another send run is active. Skipped."
+
+_time_limit_option = click.option(
+    "--time-limit",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Begin no further mail after this long.",
+)
 
 
 @click.command("mass-mailing", cls=Command)
@@ -27,12 +35,7 @@ SKIPPED = "Another send run is active. Skipped."
     metavar="N",
     help="Try at most N pending recipients. Retries do not count.",
 )
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="SECONDS",
-    help="Begin no further mail after this long.",
-)
+@_time_limit_option
 def mass_mailing(send_per_cycle: int | None, time_limit: float | None) -> None:
     """Send the campaigns and retries that are due. Run it every minute."""
     home().sending_settings()
@@ -50,21 +53,61 @@ def retry_failed(now: bool) -> None:
     _run(db, Cycle(first_attempts=0))
 
 
+def _bytes(_: click.Context, __: click.Parameter, size: str | None) -> float:
+    if size is None:
+        return inf
+    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([MG])I?B?)?", size.upper())
+    if not found:
+        raise click.BadParameter("give a size such as 256M or 1G.")
+    return float(found[1]) * (2**30 if found[2] == "G" else 2**20)
+
+
+@click.command(cls=Command)
+@_time_limit_option
+@click.option(
+    "--memory-limit", callback=_bytes, metavar="SIZE", help="End on using more, such as 256M."
+)
+def worker(time_limit: float | None, memory_limit: float) -> None:
+    """Send campaigns, retries and single mails as they come due, until stopped."""
+    import psutil
+
+    settings = home().sending_settings()
+    began = checked_at = time.monotonic()
+    cycle = Cycle(ends_at=began + (time_limit or inf), is_continuous=True)
+
+    def watch_memory(_: Tally) -> None:
+        nonlocal checked_at
+        if time.monotonic() > checked_at + 1:
+            checked_at = time.monotonic()
+            if (used := psutil.Process().memory_info().rss) > memory_limit:
+                click.echo(f"Ending at the memory limit, with {used // 2**20} MB in use.", err=True)
+                checked_at = inf
+                cycle.stop()
+
+    with stopped_by_signals(cycle):
+        tally = work(home().connect, settings, cycle, watch_memory)
+    _summarise(tally, began)
+
+
 def _run(db: Database, cycle: Cycle) -> None:
     began = time.monotonic()
     with stopped_by_signals(cycle), _progress(db, cycle) as show:
-        tally = send_cycle(db, home().settings, cycle, show)
+        tally = send_cycle(db, home().connect, home().settings, cycle, show)
     if tally is None:
         click.echo(SKIPPED)
         return
-    click.echo(
-        f"{tally.sent:,} sent, {tally.queued:,} queued for a retry, {tally.failed:,} failed, "
-        f"{tally.skipped:,} skipped in {time.monotonic() - began:.1f} s."
-    )
+    _summarise(tally, began)
     if tally.troubles:
         raise UnavailableError(
             "\n".join([*tally.troubles, "Nobody is lost: the next run goes on."])
         )
+
+
+def _summarise(tally: Tally, began: float) -> None:
+    click.echo(
+        f"{tally.sent:,} sent, {tally.queued:,} queued for a retry, {tally.failed:,} failed, "
+        f"{tally.skipped:,} skipped in {time.monotonic() - began:.1f} s."
+    )
 
 
 @contextmanager

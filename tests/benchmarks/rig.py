@@ -21,6 +21,15 @@ POSTROOM = Path(sys.executable).with_name("postroom")
 SCRATCH = tempfile.TemporaryDirectory(prefix="postroom-bench-")
 
 
+@contextmanager
+def running(command):
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
 @cache
 def sink_program():
     program = Path(SCRATCH.name, "sink")

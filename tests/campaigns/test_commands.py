@@ -25,7 +25,7 @@ def one_reader(postroom):
         ({"from": "A\nBcc: b <a@example.org>"}, "has a line break"),
         ({"lists": ["reader"]}, 'There is no list "reader". Did you mean "readers"?'),
         ({"body": "gone.html"}, "gone.html: No such file"),
-        ({"text": "../people.csv"}, "is outside the campaign's folder"),
+        ({"text": "../people.csv"}, "is outside the folder"),
     ],
 )
 def test_a_faulty_campaign_is_refused_with_the_cause(postroom, changes, words):

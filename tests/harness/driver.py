@@ -133,6 +133,35 @@ class Postroom:
         self.schedule_campaign(to, name, html, **definition)
         return self.run("mass-mailing", status=status)
 
+    def send_arguments(self, *more, to="ada@example.org", text="Your code is 123"):
+        body = self.write("mail.txt", text)
+        return [
+            "send",
+            "--from",
+            "shop@example.com",
+            "--to",
+            to,
+            "--subject",
+            "Hi",
+            "--text",
+            body,
+            *more,
+        ]
+
+    def send(self, *more, status=0, **parts):
+        """Sends a single mail, and returns its first recipient's outcome."""
+        return self.json(*self.send_arguments(*more, **parts), status=status)["recipients"][0]
+
+    def start_worker(self, *options):
+        before = self.json("status", status=None)["workers"]
+        worker = self.start("worker", *options)
+        wait_until(lambda: self.json("status", status=None)["workers"] > before)
+        return worker
+
+    @property
+    def payloads(self):
+        return list(self.home.glob("payloads/*"))
+
     def report(self, name="weekly"):
         report = self.json("report", name)
         assert report["audience"] == sum(report[figure] for figure in FIGURES)

@@ -1,0 +1,1 @@
+"""Tells the operator, by mail and by webhook."""

@@ -1,0 +1,1 @@
+"""How the queue and its senders are doing."""

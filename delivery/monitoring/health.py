@@ -1,0 +1,84 @@
+"""The queue's figures, and whether they call for a person."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from campaigns.store import State, campaigns_by_id
+from delivery.control import holds
+from delivery.queue.claims import SINGLE_MAILS, waiting_work
+from delivery.settings import DeliverySettings
+from recipients.database import Database, fetch_all, fetch_column, fetch_value
+
+
+@dataclass(frozen=True)
+class QueueFigures:
+    queue: str
+    """`campaigns` or `single_mails`."""
+    size: int = 0
+    """Entries that are waiting or being sent."""
+    failed: int = 0
+    unacknowledged: int = 0
+    oldest_undeliverable_since: datetime | None = None
+    """Of those that are waiting, or have failed and are not acknowledged."""
+
+
+@dataclass(frozen=True)
+class Health:
+    checked_at: datetime
+    queues: list[QueueFigures]
+    oldest_due: dict[str, timedelta]
+    """By queue: for how long an entry that could be sent has not been."""
+    oldest_undeliverable_since: datetime | None
+    problems: list[str]
+    """Empty while all is well."""
+
+
+def check_health(db: Database, settings: DeliverySettings) -> Health:
+    now: datetime = fetch_value(db, "SELECT now()")
+    counted = {each.queue: each for each in fetch_all(db, QueueFigures, _FIGURES)}
+    queues = [counted.get(name) or QueueFigures(name) for name in ("campaigns", "single_mails")]
+    since = min(filter(None, (each.oldest_undeliverable_since for each in queues)), default=None)
+    problems = fetch_column(db, _HELD, relays=list(settings.relays))
+    if since and now - since >= timedelta(minutes=settings.alerts.threshold_minutes):
+        waiting = sum(each.size for each in queues)
+        failed = sum(each.unacknowledged for each in queues)
+        problems.append(
+            f"Mail has been undeliverable for {(now - since) // timedelta(minutes=1):,} minutes: "
+            f"{waiting:,} waiting, {failed:,} failed and not acknowledged."
+        )
+    return Health(now, queues, _oldest_due(db), since, problems)
+
+
+_FIGURES = """
+    SELECT CASE WHEN campaign_id IS NULL THEN 'single_mails' ELSE 'campaigns' END AS queue,
+           count(*) FILTER (WHERE status <> 'failed') AS size,
+           count(*) FILTER (WHERE status = 'failed') AS failed,
+           count(*) FILTER (WHERE status = 'failed' AND NOT acknowledged) AS unacknowledged,
+           min(queued_at) FILTER (WHERE NOT acknowledged) AS oldest_undeliverable_since
+    FROM queue_entry WHERE status IN ('queued', 'sending', 'failed')
+    GROUP BY campaign_id IS NULL
+"""
+
+_HELD = """
+    SELECT format('Relay "%%s" is held until it accepts a mail: %%s', relay, reason)
+    FROM relay_hold WHERE relay = ANY (%(relays)s::text[])
+    UNION ALL
+    SELECT format('"%%s" has paused itself. %%s', name, pause_reason)
+    FROM campaign WHERE pause_reason IS NOT NULL
+    UNION ALL
+    SELECT format('"%%s" is held for %%s. %%s', name, provider, reason)
+    FROM hold JOIN campaign ON id = campaign_id
+"""
+
+
+def _oldest_due(db: Database) -> dict[str, timedelta]:
+    waiting = waiting_work(db)
+    campaigns = campaigns_by_id(db, [work.campaign_id for work in waiting])
+    going = {SINGLE_MAILS, *(each.id for each in campaigns if each.state == State.SENDING)}
+    held = {(hold.campaign_id, hold.provider) for hold in holds(db)}
+    oldest = {"campaigns": timedelta(), "single_mails": timedelta()}
+    for work in waiting:
+        if work.campaign_id in going and (work.campaign_id, work.provider) not in held:
+            queue = "single_mails" if work.campaign_id == SINGLE_MAILS else "campaigns"
+            oldest[queue] = max(oldest[queue], work.due_for)
+    return oldest

@@ -1,0 +1,72 @@
+"""Runs the send loop on one single mail, for a caller who is waiting. It claims and stores nothing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from delivery.faults.classifier import Fault, Reason
+from delivery.providers import provider_of
+from delivery.sending.agenda import Agenda
+from delivery.sending.jobs import Cycle, Job
+from delivery.sending.lanes import SingleLane
+from delivery.sending.recorder import Recorder
+from delivery.sending.run import Run
+from delivery.settings import DeliverySettings
+from delivery.singles.payloads import Payload
+from recipients.addresses import Address
+from recipients.database import Database
+from recipients.people import Recipient
+
+_LONGEST_WAIT_SECONDS = 2
+_HELD_BACK = Fault.ours(Reason.THROTTLED, "Sending is held back just now.")
+
+
+@dataclass
+class Try:
+    address: Address
+    job: Job
+    was_made: bool = False
+    fault: Fault | None = _HELD_BACK
+    """None if the relay accepted the mail."""
+
+
+def try_at_once(
+    db: Database,
+    settings: DeliverySettings,
+    payload: Payload,
+    recipients: list[Address],
+    on_sent: Callable[[Address], None],
+) -> list[Try]:
+    cycle = Cycle(longest_wait_seconds=_LONGEST_WAIT_SECONDS)
+    collector = _Collector(db, settings, on_sent)
+    agenda = Agenda(db, collector)
+    lanes: dict[str, SingleLane] = {}
+    for address in recipients:
+        provider = provider_of(address.key)
+        if provider not in lanes:
+            lanes[provider] = agenda.open_lane(SingleLane, None, provider)
+        job = Job(lanes[provider], Recipient(0, *address, {}), payload=payload)
+        lanes[provider].jobs.append(job)
+        collector.tries[job] = Try(address, job)
+    run = Run(db, settings, cycle, agenda, collector)
+    run.until_done()
+    tries = list(collector.tries.values())
+    for each in tries:
+        if collector.tally.troubles and not each.was_made:
+            each.fault = Fault.ours(Reason.RELAY_FAULT, collector.tally.troubles[0])
+    return tries
+
+
+class _Collector(Recorder):
+    def __init__(
+        self, db: Database, settings: DeliverySettings, on_sent: Callable[[Address], None]
+    ) -> None:
+        super().__init__(db, settings)
+        self.tries: dict[Job, Try] = {}
+        self._on_sent = on_sent
+
+    def sent(self, job: Job) -> None:
+        self.tries[job].was_made, self.tries[job].fault = True, None
+        self._on_sent(self.tries[job].address)
+
+    def failed(self, job: Job, fault: Fault) -> None:
+        self.tries[job].was_made, self.tries[job].fault = True, fault

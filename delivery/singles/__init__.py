@@ -1,0 +1,1 @@
+"""Mails that belong to no campaign, such as a password reset."""

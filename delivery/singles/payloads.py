@@ -1,0 +1,177 @@
+"""Keeps a single mail's bytes for as long as an entry needs them.
+
+A mail with attachments is a private file under the home folder, which is on the disk before its row
+is committed, and is removed only after its row is gone. A crash leaves at worst an orphan.
+"""
+
+import hashlib
+import os
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from campaigns.singles.building import SingleMail
+from delivery.providers import provider_of
+from delivery.settings import DeliverySettings
+from recipients.addresses import Address
+from recipients.database import (
+    Database,
+    Lock,
+    fetch_column,
+    fetch_one,
+    fetch_value,
+    lock_transaction,
+    wake_workers,
+)
+from recipients.errors import InputError, UnavailableError
+
+
+@dataclass(frozen=True)
+class Payload:
+    return_path: str
+    message: bytes
+    is_notice: bool = False
+
+
+@dataclass(frozen=True)
+class _Stored:
+    return_path: str
+    is_notice: bool
+    message: bytes | None
+    payload_file: str | None
+    sha256: bytes
+
+
+def enqueue(
+    db: Database,
+    settings: DeliverySettings,
+    mail: SingleMail,
+    recipients: Sequence[Address],
+    *,
+    is_notice: bool = False,
+) -> tuple[int, list[int]]:
+    """Returns the id of the stored mail, and of each recipient's entry."""
+    with db.transaction():
+        lock_transaction(db, Lock.PAYLOADS, shared=True)
+        file_name = _write(_folder(settings), mail.message) if mail.has_attachments else None
+        mail_id = fetch_value(
+            db,
+            """
+            INSERT INTO single_mail (
+                return_path, subject, message_id, is_notice, has_attachments, message, payload_file,
+                sha256
+            ) VALUES (
+                %(return_path)s, %(subject)s, %(message_id)s, %(is_notice)s, %(has_attachments)s,
+                %(message)s, %(file)s, %(sha256)s
+            ) RETURNING id
+            """,
+            return_path=mail.return_path,
+            subject=mail.subject,
+            message_id=mail.message_id,
+            is_notice=is_notice,
+            has_attachments=mail.has_attachments,
+            message=None if file_name else mail.message,
+            file=file_name,
+            sha256=hashlib.sha256(mail.message).digest(),
+        )
+        adding = """
+            INSERT INTO queue_entry (mail_id, email, address, provider)
+            VALUES (%(mail)s, %(email)s, %(key)s, %(provider)s) RETURNING id
+        """
+        entry_ids = [
+            fetch_value(db, adding, mail=mail_id, email=email, key=key, provider=provider_of(key))
+            for email, key in recipients
+        ]
+        wake_workers(db)
+    return mail_id, entry_ids
+
+
+def load_payload(db: Database, settings: DeliverySettings, entry_id: int) -> Payload:
+    query = """
+        SELECT return_path, is_notice, message, payload_file, sha256 FROM single_mail
+        WHERE id = (SELECT mail_id FROM queue_entry WHERE id = %(id)s::bigint)
+    """
+    stored = fetch_one(db, _Stored, query, id=entry_id)
+    if stored is None:
+        raise InputError(f"Entry {entry_id} is no single mail. Try `postroom campaign preview`.")
+    message = stored.message
+    if stored.payload_file:
+        path = _folder(settings) / stored.payload_file
+        try:
+            message = path.read_bytes()
+        except OSError as error:
+            raise UnavailableError(f"Cannot read the payload {path}: {error.strerror}.") from None
+        if hashlib.sha256(message).digest() != stored.sha256:
+            raise UnavailableError(f"The payload {path} is damaged: it is not what was stored.")
+    if message is None:
+        raise InputError(
+            f"Entry {entry_id} was sent, and archive mode is off, so its mail is gone."
+        )
+    return Payload(stored.return_path, message, stored.is_notice)
+
+
+def discard_spent(db: Database, settings: DeliverySettings, mail_ids: Collection[int]) -> None:
+    """Call it after the commit that ended their entries, so that one of two racers sees both."""
+    if not mail_ids:
+        return
+    names = fetch_column(
+        db,
+        """
+        WITH mail AS (
+            SELECT id, payload_file, (
+                SELECT bool_and(status = 'sent') FROM queue_entry WHERE mail_id = single_mail.id
+            ) AS all_sent
+            FROM single_mail WHERE id = ANY (%(ids)s::bigint[])
+        ), unneeded AS (
+            DELETE FROM single_mail USING mail WHERE single_mail.id = mail.id AND all_sent IS NULL
+            RETURNING mail.payload_file
+        ), delivered AS (
+            UPDATE single_mail SET message = NULL, payload_file = NULL FROM mail
+            WHERE single_mail.id = mail.id AND all_sent AND NOT %(archive)s
+            RETURNING mail.payload_file
+        )
+        TABLE unneeded UNION ALL TABLE delivered
+        """,
+        ids=list(mail_ids),
+        archive=settings.single_mails.archive,
+    )
+    for name in filter(None, names):
+        (_folder(settings) / name).unlink(missing_ok=True)
+
+
+def sweep(db: Database, settings: DeliverySettings) -> int:
+    """Removes what a crash left behind. Returns the number of orphaned files."""
+    spent = """
+        SELECT id FROM single_mail
+        WHERE NOT EXISTS (SELECT FROM queue_entry WHERE mail_id = single_mail.id AND status <> 'sent')
+          AND (num_nonnulls(message, payload_file) > 0
+               OR NOT EXISTS (SELECT FROM queue_entry WHERE mail_id = single_mail.id))
+    """
+    discard_spent(db, settings, fetch_column(db, spent))
+    files = {path.name: path for path in _folder(settings).glob("*.eml")}
+    with db.transaction():
+        lock_transaction(db, Lock.PAYLOADS)  # Whoever wrote one of those files has committed now.
+    needed = fetch_column(db, "SELECT payload_file FROM single_mail WHERE payload_file IS NOT NULL")
+    orphans = files.keys() - set(needed)
+    for name in orphans:
+        files[name].unlink(missing_ok=True)
+    return len(orphans)
+
+
+def _folder(settings: DeliverySettings) -> Path:
+    return settings.home / "payloads"
+
+
+def _write(folder: Path, message: bytes) -> str:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    path = folder / f"{secrets.token_hex(16)}.eml"
+    path.touch(mode=0o600, exist_ok=False)
+    path.write_bytes(message)
+    for each in (path, folder, folder.parent):
+        descriptor = os.open(each, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    return path.name

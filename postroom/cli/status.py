@@ -1,0 +1,63 @@
+"""`status`"""
+
+from datetime import timedelta
+
+import click
+
+from delivery.monitoring.health import check_health
+from delivery.monitoring.heartbeat import fresh_workers, last_seen
+from postroom.cli.base import Command, database, home, json_option
+from postroom.cli.output import counted, duration, local_time, print_json, print_table
+
+_SILENT_FOR_TOO_LONG = timedelta(minutes=15)
+
+
+@click.command(cls=Command)
+@json_option
+def status(as_json: bool) -> None:
+    """Show how the queue is doing. Exits 1 when it calls for a person."""
+    db = database()
+    health, seen_at, workers = check_health(db, home().settings), last_seen(db), fresh_workers(db)
+    if as_json:
+        queues = {
+            each.queue: {
+                "size": each.size,
+                "failed": each.failed,
+                "unacknowledged": each.unacknowledged,
+                "oldest_due_seconds": round(health.oldest_due[each.queue].total_seconds()),
+            }
+            for each in health.queues
+        }
+        print_json(
+            {
+                "healthy": not health.problems,
+                "problems": health.problems,
+                "queues": queues,
+                "oldest_undeliverable_since": health.oldest_undeliverable_since,
+                "sender_last_ran_at": seen_at,
+                "workers": workers,
+            }
+        )
+    else:
+        print_table(
+            ["Queue", "Waiting", "Failed", "Unacknowledged", "Oldest due"],
+            (
+                [
+                    each.queue.replace("_", " "),
+                    *(each.size, each.failed, each.unacknowledged),
+                    duration(due) if (due := health.oldest_due[each.queue]) else None,
+                ]
+                for each in health.queues
+            ),
+        )
+        click.echo()
+        if workers:
+            click.echo(f"{counted(workers, 'worker is', 'workers are')} running.")
+        elif seen_at:
+            ago = duration(health.checked_at - seen_at)
+            click.echo(f"A sender last ran {ago} ago, at {local_time(seen_at)}.")
+        if not seen_at or health.checked_at - seen_at > _SILENT_FOR_TOO_LONG:
+            click.echo("Nothing is sending. Schedule `postroom mass-mailing`, or run a worker.")
+        click.echo("\n".join(health.problems) or "The queue is healthy.")
+    if health.problems:
+        raise click.exceptions.Exit(1)
