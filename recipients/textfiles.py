@@ -6,6 +6,9 @@ from pathlib import Path
 
 from recipients.errors import InputError
 
+# A token such as "+AGEAYg-" in a link is valid text in these, and would be read as other letters.
+_LOOK_LIKE_ASCII = ("utf-7", "hz-gb-2312")
+
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
@@ -22,9 +25,11 @@ def read_text(path: Path, max_bytes: int) -> str:
     import chardet  # 35 ms that only commands which read a file need
 
     data = read_bytes(path, max_bytes)
-    encoding = chardet.detect(data, max_bytes=max_bytes)["encoding"]
+    encoding = chardet.detect(data, max_bytes=max_bytes, exclude_encodings=_LOOK_LIKE_ASCII)[
+        "encoding"
+    ]
     try:
-        text = data.decode(encoding) if encoding else "\0"
+        text = data.decode(encoding or "utf-8")
     except UnicodeError:
         text = "\0"
     if "\0" in text:

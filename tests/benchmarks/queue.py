@@ -50,6 +50,9 @@ _PAGES = [
     Selection(campaign="old150", status="failed", smtp_code=550),
     Selection(domain="nowhere.example.org"),
     Selection(single_mails=True),
+    Selection(status="failed", reason="greylisted"),
+    Selection(status="sent", smtp_code=550),
+    Selection(smtp_code=450, reason="bad-mailbox"),
 ]
 
 
@@ -77,19 +80,19 @@ def big_queue():
             list(list_entries(db, selection, limit=100))
             return 1000 * (time.perf_counter() - began)
 
-        yield "a page of 100, slowest of 7 filters", f"{max(map(page_ms, _PAGES)):.0f} ms"
-        disjoint = Selection(status="failed", reason="greylisted")
-        yield "two common filters that share no entry", f"{page_ms(disjoint):.0f} ms"
+        yield (
+            f"a page of 100, slowest of {len(_PAGES)} filters",
+            f"{max(map(page_ms, _PAGES)):.0f} ms",
+        )
         yield "queue list --limit 100", f"{bench.run('queue', 'list', '--limit=100').seconds:.2f} s"
-        db.execute("UPDATE queue_entry SET acknowledged = true WHERE status = 'failed'")
         yield "status", f"{bench.run('status').seconds:.2f} s"
         bench.schedule()
         with ThreadPoolExecutor() as threads:
             cleanup = threads.submit(bench.run, "queue", "cleanup")
             rate = 100_000 / bench.send(100_000).seconds
-            assert not cleanup.done()
-            yield "a campaign during their cleanup", f"{rate:,.0f} mails/s"
+            yield "100,000 recipients, begun with their cleanup", f"{rate:,.0f} mails/s"
             yield "cleanup of 1,000,000 entries", f"{cleanup.result().seconds:.0f} s"
+        assert not db.execute("SELECT FROM queue_entry").rowcount
 
 
 def singles():

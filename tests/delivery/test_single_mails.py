@@ -28,7 +28,9 @@ def test_a_mail_that_is_accepted_leaves_nothing_behind(postroom, relay, db):
     assert postroom.value("SELECT NOT is_called FROM queue_entry_id_seq")
 
 
-@pytest.mark.parametrize("text", ["Code: +AGEAYgBj-", "~{<:Ky2;S{#,NpJ)l6HK!#~}", "é", "5 €"])
+@pytest.mark.parametrize(
+    "text", ["Code: +AGEAYgBj-", "~{<:Ky2;S{#,NpJ)l6HK!#~}", "é", "5 €", "\x1b[1mok"]
+)
 def test_a_short_text_is_not_taken_for_another_encoding(postroom, relay, text):
     postroom.send(text=text)
     assert relay.mails[0].body("plain") == text
