@@ -4,7 +4,7 @@ import binascii
 import re
 from typing import Any, NamedTuple
 
-from campaigns.links import Signer
+from campaigns.links import ID_HEADER, Signer
 from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, text_header
 from campaigns.mime.parts import alternative
 from campaigns.shapes import ShapeCache
@@ -79,8 +79,8 @@ class Composer:
             if name in used or name == "unsubscribe_url"
         ]
         sender = parse_mailbox(content.definition.sender)
-        self.return_path = wire_form(sender.email)
-        self._domain = domain_of(self.return_path)
+        self.from_address = wire_form(sender.email)
+        self._domain = domain_of(self.from_address)
         self._from_header = mailbox_header("From", sender)
         self._last_headers = (
             "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
@@ -103,17 +103,21 @@ class Composer:
         """
         fields = self._fields(recipient)
         body = body_pieces(self._templates, self._shapes, fields)
+        mail_id = self.mail_id(recipient)
         headers = (
             f"{self._from_header}"
             f"To: {wire_form(recipient.email)}\r\n"
             f"{text_header('Subject', self._templates.subject.render(fields))}"
             f"{date_header()}"
-            f"Message-ID: <{self._signer.mail_id(self._campaign_id, recipient.id)}"
-            f"@{self._domain}>\r\n"
+            f"Message-ID: <{mail_id}@{self._domain}>\r\n"
+            f"{ID_HEADER}: {mail_id}\r\n"
             f"List-Unsubscribe: <{fields['unsubscribe_url']}>\r\n"
             f"{self._last_headers}"
         )
         return b"".join([headers.encode(), *body])
+
+    def mail_id(self, recipient: Recipient) -> str:
+        return self._signer.mail_id(self._campaign_id, recipient.id)
 
     def html(self, recipient: Recipient) -> bytes:
         """The HTML body alone, in UTF-8, for a browser."""

@@ -14,6 +14,8 @@ from recipients.database import Database, fetch_value
 
 _IDS = struct.Struct(">II")
 _SIGNATURE_BYTES = 13  # With the ids, 21 bytes: base64 needs no padding.
+ID_HEADER = "X-Postroom-Id"
+"""Carries a mail's signed id past relays that replace the Message-ID, as Amazon SES does."""
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
 
@@ -27,6 +29,7 @@ class Signer:
         # A Message-ID travels on in replies, so it must not serve as a link's token.
         self._for_links = _keyed(secret, b"link")
         self._for_message_ids = _keyed(secret, b"message-id")
+        self._for_single_mails = _keyed(secret, b"single-mail")
 
     @classmethod
     def load(cls, db: Database) -> "Signer":
@@ -46,6 +49,11 @@ class Signer:
     def mail_id(self, campaign_id: int, recipient_id: int) -> str:
         """The left side of the Message-ID, the same at every attempt."""
         return _sign(self._for_message_ids, _IDS.pack(campaign_id, recipient_id)).hex()
+
+    def single_mail_id(self, nonce: bytes, address: str) -> str:
+        """Of 8 bytes, and the address of a single mail's only recipient, which it does not show."""
+        signed = _sign(self._for_single_mails, nonce + address.encode())
+        return (nonce + signed[-_SIGNATURE_BYTES:]).hex()
 
 
 def _keyed(secret: bytes, purpose: bytes) -> hashlib.blake2b:

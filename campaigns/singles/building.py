@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from campaigns.links import ID_HEADER, Signer
 from campaigns.mime import parts
 from campaigns.mime.headers import Mailbox, date_header, mailbox_header, parse_mailbox, text_header
 from campaigns.mime.quoted_printable import encode_piece
@@ -33,7 +34,9 @@ class Addressing:
 
 @dataclass(frozen=True)
 class SingleMail:
-    return_path: str
+    from_address: str
+    signed_id: str | None
+    """Ties a bounce to it. A mail to several recipients has none."""
     subject: str
     message_id: str
     message: bytes
@@ -44,7 +47,7 @@ class SingleMail:
 class Draft:
     """All of a mail that is the same whenever it is asked for: not its date, and not its id."""
 
-    return_path: str
+    from_address: str
     recipients: list[Address]
     subject: str
     content: bytes
@@ -60,19 +63,26 @@ class Draft:
 
     @property
     def fingerprint(self) -> bytes:
-        envelope = " ".join([self.return_path, *(each.key for each in self.recipients)])
+        envelope = " ".join([self.from_address, *(each.key for each in self.recipients)])
         return hashlib.sha256(f"{envelope}\n".encode() + self.content).digest()
 
     def new_message_id(self) -> str:
-        return self.own_message_id or f"<{secrets.token_hex(16)}@{domain_of(self.return_path)}>"
+        return self.own_message_id or f"<{secrets.token_hex(16)}@{domain_of(self.from_address)}>"
 
-    def finish(self, message_id: str | None = None) -> SingleMail:
+    def finish(self, signer: Signer, message_id: str | None = None) -> SingleMail:
         message_id = message_id or self.new_message_id()
         stamps = "" if self.has_date else date_header()
         stamps += "" if self.own_message_id else f"Message-ID: {message_id}\r\n"
+        signed_id = None
+        if len(self.recipients) == 1:
+            nonce = hashlib.sha256(message_id.encode()).digest()[:8]
+            signed_id = signer.single_mail_id(nonce, self.recipients[0].key)
+            stamps += f"{ID_HEADER}: {signed_id}\r\n"
         subject = "".join(each if each.isprintable() else " " for each in self.subject[:200])
         message = stamps.encode() + self.content
-        return SingleMail(self.return_path, subject, message_id, message, self.has_attachments)
+        return SingleMail(
+            self.from_address, signed_id, subject, message_id, message, self.has_attachments
+        )
 
 
 def distinct(emails: Iterable[str]) -> list[Address]:

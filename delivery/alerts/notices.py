@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from campaigns.links import Signer
 from campaigns.singles.building import Addressing, draft_mail
 from delivery.queue.entries import Entry, find_entry
 from delivery.settings import DeliverySettings
@@ -17,7 +18,7 @@ def notify(db: Database, settings: DeliverySettings, subject: str, text: str) ->
     if to := settings.alerts.ops_email:
         addressing = Addressing(settings.alerts.sender or to, to=[to])
         draft = draft_mail(addressing, f"Postroom: {subject}", text=text + "\n")
-        enqueue(db, settings, draft.finish(), draft.recipients, is_notice=True)
+        enqueue(db, settings, draft.finish(Signer.load(db)), draft.recipients, is_notice=True)
 
 
 def queue_failure_notices(db: Database, settings: DeliverySettings) -> bool:

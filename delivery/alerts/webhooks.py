@@ -19,7 +19,8 @@ import psycopg
 from psycopg.types.json import Jsonb
 
 from delivery.monitoring.health import Health
-from delivery.settings import AlertSettings, DeliverySettings, EventSettings
+from delivery.settings import DeliverySettings
+from delivery.settings.alerts import AlertSettings, EventSettings
 from recipients.database import Database, Lock, execute, fetch_all, fetch_value
 from recipients.errors import UnavailableError
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from delivery.faults.classifier import DEAD_ADDRESS, SLOW_DOWN, Fault, Reason
-from delivery.settings import RetryPolicy
+from delivery.settings.queue import RetryPolicy
 
 SENDERS_TROUBLE_LIMIT = timedelta(days=7)
 

@@ -10,7 +10,7 @@ from delivery import ledger
 from delivery.providers import provider_of
 from delivery.queue.actions import send_again
 from delivery.queue.entries import Selection, find_entry
-from delivery.settings import QueueSettings
+from delivery.settings.queue import QueueSettings
 from recipients.addresses import parse_address
 from recipients.consent import has_opted_out
 from recipients.database import Database, Lock, execute, fetch_one, fetch_value, lock_transaction

@@ -5,7 +5,7 @@ from math import inf
 
 from delivery.faults.streaks import Streak
 from delivery.pacing.throttle import Throttle
-from delivery.settings import RelaySettings
+from delivery.settings.relays import RelaySettings
 
 _FIRST_REST_SECONDS = 5
 LONGEST_REST_SECONDS = 60

@@ -195,7 +195,11 @@ class Supply:
             self._recorder.failed(job, Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
             return None
         lane.throttle.take(now)
-        envelope = Envelope(composer.return_path, wire_form(job.recipient.email))
+        bounces = self._settings.bounces
+        mail_id = composer.mail_id(job.recipient) if bounces.verp else None
+        envelope = Envelope(
+            bounces.envelope_sender(composer.from_address, mail_id), wire_form(job.recipient.email)
+        )
         return Mail(job, envelope, message, campaign.revision, now)
 
     def _take_single(self, lane: Lane, now: float) -> Mail | None:

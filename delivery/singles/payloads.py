@@ -66,7 +66,7 @@ def enqueue(
                 %(message)s, %(file)s, %(sha256)s
             ) RETURNING id
             """,
-            return_path=mail.return_path,
+            return_path=settings.bounces.envelope_sender(mail.from_address, mail.signed_id),
             subject=mail.subject,
             message_id=mail.message_id,
             is_notice=is_notice,

@@ -7,6 +7,7 @@ never touches the run lock.
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
+from campaigns.links import Signer
 from campaigns.singles.building import Draft, SingleMail
 from delivery.faults.classifier import Fault
 from delivery.monitoring.heartbeat import fresh_workers
@@ -14,7 +15,8 @@ from delivery.queue.claims import ClaimedEntry
 from delivery.queue.entries import EntryStatus, find_entry
 from delivery.sending.at_once import Try, try_at_once
 from delivery.sending.recorder import Recorder
-from delivery.settings import DeliverySettings, Mode
+from delivery.settings import DeliverySettings
+from delivery.settings.queue import Mode
 from delivery.singles.idempotency import claim_key, remember
 from delivery.singles.payloads import Payload, enqueue
 from recipients.addresses import Address
@@ -53,7 +55,7 @@ def send_single(
 ) -> Receipt:
     mode = mode or settings.single_mails.mode
     if key is None:
-        mail = draft.finish()
+        mail = draft.finish(Signer.load(db))
         outcomes = _send(db, settings, mail, draft.recipients, mode, lambda _: None)
         return Receipt(mail.message_id, False, [outcomes[each.key] for each in draft.recipients])
 
@@ -63,7 +65,9 @@ def send_single(
     with claim_key(db, key, draft.fingerprint, draft.new_message_id()) as claim:
         outcomes = {address: Outcome(**each) for address, each in claim.outcomes.items()}
         if left := [each for each in draft.recipients if each.key not in outcomes]:
-            outcomes |= _send(db, settings, draft.finish(claim.message_id), left, mode, keep)
+            outcomes |= _send(
+                db, settings, draft.finish(Signer.load(db), claim.message_id), left, mode, keep
+            )
     return Receipt(claim.message_id, not left, [outcomes[each.key] for each in draft.recipients])
 
 
@@ -88,7 +92,7 @@ def _send(
     tries = try_at_once(
         db,
         settings,
-        Payload(mail.return_path, mail.message),
+        Payload(settings.bounces.envelope_sender(mail.from_address, mail.signed_id), mail.message),
         recipients,
         lambda each: keep({each.key: Outcome(each.email, EntryStatus.SENT)}),
     )

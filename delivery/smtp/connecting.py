@@ -13,7 +13,7 @@ from typing import cast
 
 import aiosmtplib
 
-from delivery.settings import RelaySettings, Security
+from delivery.settings.relays import RelaySettings, Security
 from delivery.smtp.connection import Connection
 from delivery.smtp.dialogue import Refusal, Stage
 

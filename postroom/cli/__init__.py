@@ -26,6 +26,9 @@ _COMMANDS = {
     "status": "status:status",
     "queue": "queue:queue",
     "report": "report:report",
+    "bounces": "bounces:bounces",
+    "dkim": "dkim:dkim",
+    "doctor": "doctor:doctor",
     "serve": "serve:serve",
     "db": "setup:db",
 }

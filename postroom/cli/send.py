@@ -9,7 +9,7 @@ from campaigns.mime.parts import Attachment
 from campaigns.singles.building import MAX_MAIL_BYTES, Addressing, draft_mail
 from campaigns.singles.raw import draft_raw
 from delivery.queue.entries import EntryStatus
-from delivery.settings import Mode
+from delivery.settings.queue import Mode
 from delivery.singles.sending import Receipt, send_single
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.output import print_json

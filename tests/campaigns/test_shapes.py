@@ -69,7 +69,10 @@ def assert_same_as_the_slow_way(composer, html, fields):
     plain = jinja2.Template(html, autoescape=True, keep_trailing_newline=True)
     slow = convert(plain.render(fields, email="ada@example.org", unsubscribe_url=url))
     assert (html_part, text_part) == tuple(map(lines, slow))
-    assert all(len(line) <= 76 and line[:1] != b"." for line in data.split(b"\r\n")[12:])
+    assert all(
+        len(line) <= 76 and line[:1] != b"."
+        for line in data.partition(b"\r\n\r\n")[2].split(b"\r\n")
+    )
 
 
 @settings(max_examples=100)

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from delivery.queue.corrections import correct_address
-from delivery.settings import QueueSettings
+from delivery.settings.queue import QueueSettings
 from recipients.errors import InputError
 from tests.harness.driver import readers, wait_until
 
