@@ -82,9 +82,12 @@ class Composer:
         self.from_address = wire_form(sender.email)
         self._domain = domain_of(self.from_address)
         self._from_header = mailbox_header("From", sender)
+        label = _list_label(content.definition.lists[0])
         self._last_headers = (
             "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
-            f"List-Id: <{_list_label(content.definition.lists[0])}.{self._domain}>\r\n"
+            f"List-Id: <{label}.{self._domain}>\r\n"
+            # Gmail's Postmaster Tools give the complaint rate for each of these three parts.
+            f"Feedback-ID: campaign{campaign_id}:{label}:postroom\r\n"
             "MIME-Version: 1.0\r\n"
         )
 

@@ -25,6 +25,7 @@ class Wording(BaseModel):
     sender: Annotated[str, Field(alias="from")]
     body: str
     text: str | None = None
+    relay: str | None = None
 
     _check_sender = field_validator("sender")(with_input_errors(parse_mailbox))
 

@@ -25,6 +25,7 @@ class Campaign:
     name: str
     state: str
     list_ids: list[int]
+    relay: str | None
     revision: int
     send_at: datetime | None
     started_at: datetime | None
@@ -33,7 +34,8 @@ class Campaign:
 
 
 _SELECT = """
-    SELECT id, name, state, list_ids, revision, send_at, started_at, pause_reason, finish_announced
+    SELECT id, name, state, list_ids, relay, revision, send_at, started_at, pause_reason,
+           finish_announced
     FROM campaign
 """
 
@@ -83,14 +85,15 @@ def save_revision(db: Database, name: str, content: Content, list_ids: list[int]
             db,
             """
             WITH revised AS (
-                UPDATE campaign SET revision = revision + 1, list_ids = %(lists)s WHERE id = %(id)s
-                RETURNING id, revision
+                UPDATE campaign SET revision = revision + 1, list_ids = %(lists)s, relay = %(relay)s
+                WHERE id = %(id)s RETURNING id, revision
             )
             INSERT INTO revision (campaign_id, number, definition, templates)
             SELECT id, revision, %(definition)s, %(templates)s FROM revised
             """,
             id=campaign.id,
             lists=list_ids,
+            relay=content.definition.relay,
             definition=Jsonb(content.definition.model_dump(mode="json", by_alias=True)),
             templates=Jsonb(content.templates),
         )
@@ -107,4 +110,19 @@ def load_content(db: Database, campaign_id: int) -> Content | None:
         ORDER BY number DESC LIMIT 1
         """,
         id=campaign_id,
+    )
+
+
+def senders_in_use(db: Database) -> list[str]:
+    """The From of each template, and of the newest campaign to each set of lists."""
+    return fetch_column(
+        db,
+        """
+        SELECT definition ->> 'from' FROM mail_template
+        UNION (
+            SELECT DISTINCT ON (list_ids) definition ->> 'from'
+            FROM campaign JOIN revision ON (campaign_id, number) = (id, revision)
+            ORDER BY list_ids, id DESC
+        )
+        """,
     )

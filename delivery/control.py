@@ -19,6 +19,11 @@ class Hold:
 def resume_campaign(db: Database, name: str) -> Campaign:
     with db.transaction():
         campaign = move(db, name, Move.RESUME)
+        restarting = """
+            UPDATE campaign SET resumed_at = now(), tried_before_resume = sent + failed
+            FROM campaign_total WHERE id = %(id)s AND campaign_id = id
+        """
+        execute(db, restarting, id=campaign.id)
         execute(db, "DELETE FROM hold WHERE campaign_id = %(id)s", id=campaign.id)
     return campaign
 

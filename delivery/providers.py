@@ -1,7 +1,5 @@
 """The large mailbox providers. Each is paced and held on its own, and all other domains share one."""
 
-from recipients.addresses import domain_of
-
 OTHER = "other"
 
 _COUNTRIES = ("com", "co.uk", "de", "fr", "es", "it", "nl", "be", "ca", "com.au", "com.br", "co.in")
@@ -21,7 +19,3 @@ _DOMAINS = {
     "orange": ["orange.fr", "wanadoo.fr"],
 }
 PROVIDER_OF_DOMAIN = {domain: name for name, domains in _DOMAINS.items() for domain in domains}
-
-
-def provider_of(address: str) -> str:
-    return PROVIDER_OF_DOMAIN.get(domain_of(address), OTHER)

@@ -16,6 +16,8 @@ CREATE TABLE campaign (
     state        text NOT NULL DEFAULT 'draft'
                  CHECK (state IN ('draft', 'scheduled', 'sending', 'paused', 'cancelled')),
     list_ids     integer[] NOT NULL,
+    -- The one relay that may carry it, if it names one.
+    relay        text,
     -- The newest revision, which whoever is still to be mailed gets.
     revision     integer NOT NULL DEFAULT 1,
     send_at      timestamptz,
@@ -23,6 +25,9 @@ CREATE TABLE campaign (
     started_at   timestamptz,
     -- Why the campaign paused itself. NULL when a person paused it.
     pause_reason text,
+    -- After a resume, it is judged by the recipients that it has tried since.
+    resumed_at   timestamptz,
+    tried_before_resume integer NOT NULL DEFAULT 0,
     -- Whether the event "campaign finished" has been emitted since it last had work.
     finish_announced boolean NOT NULL DEFAULT false,
     created_at   timestamptz NOT NULL DEFAULT now(),

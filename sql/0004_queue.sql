@@ -38,6 +38,8 @@ CREATE TABLE queue_entry (
     email            text NOT NULL,
     address          text COLLATE "C" NOT NULL,
     provider         text COLLATE "C" NOT NULL,
+    -- The one relay that may carry a single mail, if it names one.
+    relay            text COLLATE "C" NOT NULL DEFAULT '',
     status           text COLLATE "C" NOT NULL DEFAULT 'queued',
     attempts         integer NOT NULL DEFAULT 0,
     -- The attempts that count towards max_attempts: those not failed by the sender's own trouble.
@@ -65,7 +67,7 @@ CREATE TABLE queue_entry (
     CHECK ((status = 'sending') = (claimed_by IS NOT NULL))
 );
 -- For senders, to whom single mails are campaign 0.
-CREATE INDEX ON queue_entry (coalesce(campaign_id, 0), provider, next_attempt_at)
+CREATE INDEX ON queue_entry (coalesce(campaign_id, 0), provider, relay, next_attempt_at)
     WHERE status = 'queued';
 CREATE INDEX ON queue_entry (mail_id) WHERE mail_id IS NOT NULL;
 CREATE INDEX ON queue_entry (id) WHERE notice_due;

@@ -41,6 +41,7 @@ class SingleMail:
     message_id: str
     message: bytes
     has_attachments: bool
+    relay: str | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Draft:
     has_attachments: bool
     own_message_id: str | None = None
     has_date: bool = False
+    relay: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 < len(self.recipients) <= MAX_RECIPIENTS:
@@ -81,7 +83,13 @@ class Draft:
         subject = "".join(each if each.isprintable() else " " for each in self.subject[:200])
         message = stamps.encode() + self.content
         return SingleMail(
-            self.from_address, signed_id, subject, message_id, message, self.has_attachments
+            self.from_address,
+            signed_id,
+            subject,
+            message_id,
+            message,
+            self.has_attachments,
+            self.relay,
         )
 
 

@@ -97,12 +97,13 @@ def draft_from_template(
         raise InputError(
             "\n".join(f'{use.place}: no value was given for "{use.name}".' for use in missing)
         )
-    return draft_from_body(
+    draft = draft_from_body(
         replace(addressing, sender=addressing.sender or stored[0].sender),
         subject or templates.subject.render(fields),
         body_pieces(templates, ShapeCache(), fields),
         attachments,
     )
+    return replace(draft, relay=stored[0].relay)
 
 
 def _compile(wording: Wording, sources: dict[str, str]) -> Templates:

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
-from campaigns.links import Signer
 from campaigns.singles.building import Addressing, draft_mail
 from delivery.queue.entries import Entry, find_entry
 from delivery.settings import DeliverySettings
-from delivery.singles.payloads import enqueue
+from delivery.singles.payloads import enqueue, finish
 from recipients.database import Database, fetch_all
 
 MAX_SEPARATE_NOTICES = 10
@@ -18,7 +17,7 @@ def notify(db: Database, settings: DeliverySettings, subject: str, text: str) ->
     if to := settings.alerts.ops_email:
         addressing = Addressing(settings.alerts.sender or to, to=[to])
         draft = draft_mail(addressing, f"Postroom: {subject}", text=text + "\n")
-        enqueue(db, settings, draft.finish(Signer.load(db)), draft.recipients, is_notice=True)
+        enqueue(db, settings, finish(db, settings, draft), draft.recipients, is_notice=True)
 
 
 def queue_failure_notices(db: Database, settings: DeliverySettings) -> bool:

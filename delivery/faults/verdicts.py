@@ -13,7 +13,7 @@ from delivery.settings.queue import RetryPolicy
 SENDERS_TROUBLE_LIMIT = timedelta(days=7)
 
 _SENDERS_TROUBLE = SLOW_DOWN | {Reason.RELAY_FAULT, Reason.SENDER_REFUSED}
-_HOPELESS = {Reason.TEMPLATE_ERROR, Reason.NEEDS_SMTPUTF8}
+_HOPELESS = {Reason.TEMPLATE_ERROR, Reason.NEEDS_SMTPUTF8, Reason.MESSAGE_TOO_BIG}
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def judge(fault: Fault, before: History, policy: RetryPolicy) -> Verdict:
     reason = fault.reason
     if reason is Reason.PAYLOAD_UNREADABLE:  # Nothing was attempted, and a person can mend it.
         return Verdict(before, policy.wait_after(1), suppress=False)
-    permanent = reason in _HOPELESS or (fault.smtp_code or 0) >= 500
+    permanent = fault.smtp_code >= 500 if fault.smtp_code else reason in _HOPELESS
     excused = reason in _SENDERS_TROUBLE or (reason is Reason.POLICY_BLOCK and not permanent)
     after = History(
         before.attempts + 1,

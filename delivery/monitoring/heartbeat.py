@@ -1,10 +1,11 @@
 """Signs of life from senders."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from recipients.database import Database, execute, fetch_value
 
 EVERY_SECONDS = 2
+SILENT_FOR_TOO_LONG = timedelta(minutes=15)
 _FRESH_SECONDS = 15
 
 

@@ -6,7 +6,10 @@ more come. Nothing but throttles in a row means a pause. Times are seconds on a 
 
 from collections.abc import Hashable
 
+LONG_PAUSE_SECONDS = 100
+
 _IN_A_ROW_TO_PAUSE = 5
+_IN_A_ROW_FOR_QUOTA = 3
 _PAUSES_SECONDS = (1, 2, 4, 8, 120, 300, 900)
 _SHARE_TO_SLOW_DOWN = 0.02
 _SLOW_DOWN_TO = 0.8
@@ -22,7 +25,10 @@ class Throttle:
         """When the next mail may leave."""
         self.rate: float | None = None
         """Mails a second, or None while nothing has asked us to slow down."""
+        self.held_until = 0.0
+        """The end of a long pause that all senders share."""
         self.slowed_at = 0.0
+        self._long_pause_seconds = 0
         self._paused_until = 0.0
         self._pauses = 0
         self._in_a_row: set[Hashable] = set()
@@ -63,6 +69,13 @@ class Throttle:
                 self._slow_down(now)
         return self.slowed_at > now - 0.5
 
+    def over_quota(self, mail: Hashable, now: float) -> bool:
+        """Notes a reply that speaks of a quota. False while it may be only this recipient's."""
+        self._in_a_row.add(mail)
+        if is_ours := len(self._in_a_row) >= _IN_A_ROW_FOR_QUOTA:
+            self.pause(now, for_long=True)
+        return is_ours
+
     def pause(self, now: float, *, for_long: bool = False) -> None:
         """Each pause with no acceptance since the last is longer."""
         if now < self._paused_until and not for_long:
@@ -71,6 +84,15 @@ class Throttle:
         step = -1 if for_long else min(self._pauses, len(_PAUSES_SECONDS) - 1)
         self._pauses += 1
         self.ready_at = self._paused_until = now + _PAUSES_SECONDS[step]
+        if _PAUSES_SECONDS[step] >= LONG_PAUSE_SECONDS:
+            self._long_pause_seconds = _PAUSES_SECONDS[step]
+
+    def hand_over_long_pause(self) -> int:
+        """Its seconds, or 0 if there is none. The caller then keeps it, and sets `held_until`."""
+        seconds, self._long_pause_seconds = self._long_pause_seconds, 0
+        if seconds:
+            self.ready_at = self._paused_until = 0
+        return seconds
 
     def tick(self, now: float) -> None:
         """To be called at least once a second."""

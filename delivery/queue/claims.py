@@ -23,6 +23,8 @@ SINGLE_MAILS = 0
 class WaitingWork:
     campaign_id: int
     provider: str
+    relay: str
+    """Empty unless these are single mails that name one."""
     due_for: timedelta
     """Since the first of its entries came due. Negative while none has."""
 
@@ -60,24 +62,25 @@ def waiting_work(db: Database) -> list[WaitingWork]:
         db,
         WaitingWork,
         """
-        WITH RECURSIVE earliest (campaign_id, provider, next_attempt_at) AS (
-            (SELECT coalesce(campaign_id, 0), provider, next_attempt_at FROM queue_entry
-             WHERE status = 'queued' ORDER BY 1, 2, 3 LIMIT 1)
+        WITH RECURSIVE earliest (campaign_id, provider, relay, next_attempt_at) AS (
+            (SELECT coalesce(campaign_id, 0), provider, relay, next_attempt_at FROM queue_entry
+             WHERE status = 'queued' ORDER BY 1, 2, 3, 4 LIMIT 1)
             UNION ALL
             SELECT next.* FROM earliest, LATERAL (
-                SELECT coalesce(campaign_id, 0), provider, next_attempt_at FROM queue_entry
+                SELECT coalesce(campaign_id, 0), provider, relay, next_attempt_at FROM queue_entry
                 WHERE status = 'queued'
-                  AND (coalesce(campaign_id, 0), provider) > (earliest.campaign_id, earliest.provider)
-                ORDER BY 1, 2, 3 LIMIT 1
+                  AND (coalesce(campaign_id, 0), provider, relay)
+                    > (earliest.campaign_id, earliest.provider, earliest.relay)
+                ORDER BY 1, 2, 3, 4 LIMIT 1
             ) AS next
         )
-        SELECT campaign_id, provider, now() - next_attempt_at AS due_for FROM earliest
+        SELECT campaign_id, provider, relay, now() - next_attempt_at AS due_for FROM earliest
         """,
     )
 
 
 def claim_due(
-    db: Database, sender: int, campaign_id: int, provider: str, limit: int
+    db: Database, sender: int, campaign_id: int, provider: str, limit: int, relay: str = ""
 ) -> list[ClaimedEntry]:
     """Racing senders get different entries."""
     return fetch_many(
@@ -89,7 +92,7 @@ def claim_due(
             WHERE id = ANY (ARRAY(
                 SELECT id FROM queue_entry
                 WHERE status = 'queued' AND coalesce(campaign_id, 0) = %(campaign)s
-                  AND provider = %(provider)s AND next_attempt_at <= now()
+                  AND provider = %(provider)s AND relay = %(relay)s AND next_attempt_at <= now()
                 ORDER BY next_attempt_at LIMIT %(limit)s
                 FOR UPDATE SKIP LOCKED
             ))
@@ -108,6 +111,7 @@ def claim_due(
         sender=sender,
         campaign=campaign_id,
         provider=provider,
+        relay=relay,
         limit=limit,
     )
 

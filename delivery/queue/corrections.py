@@ -7,10 +7,9 @@ recipient that the new address names, so that its links act on that address alon
 from dataclasses import dataclass
 
 from delivery import ledger
-from delivery.providers import provider_of
 from delivery.queue.actions import send_again
 from delivery.queue.entries import Selection, find_entry
-from delivery.settings.queue import QueueSettings
+from delivery.settings import DeliverySettings
 from recipients.addresses import parse_address
 from recipients.consent import has_opted_out
 from recipients.database import Database, Lock, execute, fetch_one, fetch_value, lock_transaction
@@ -28,9 +27,9 @@ class _Place:
 
 
 def correct_address(
-    db: Database, settings: QueueSettings, entry_id: int, email: str, *, update_recipient: bool
+    db: Database, settings: DeliverySettings, entry_id: int, email: str, *, update_recipient: bool
 ) -> None:
-    if not settings.enable_email_correction:
+    if not settings.queue.enable_email_correction:
         raise InputError(
             "Correcting addresses is off. Set enable_email_correction = true under [queue]."
         )
@@ -68,7 +67,7 @@ def correct_address(
             id=entry_id,
             email=new.email,
             address=new.key,
-            provider=provider_of(new.key),
+            provider=settings.provider_of(new.key),
         )
         send_again(db, Selection(ids=(entry_id,)))  # Its refusal undoes all of the above.
         emit(

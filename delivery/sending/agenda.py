@@ -12,48 +12,53 @@ from typing import TypeVar
 from campaigns.store import State, campaigns_by_id
 from delivery import control, ledger
 from delivery.lock import free_dead_claims
-from delivery.pacing.throttle import Throttle
-from delivery.providers import PROVIDER_OF_DOMAIN
+from delivery.pacing.reputation import judge_campaigns
 from delivery.queue import claims
 from delivery.sending.jobs import Cycle
 from delivery.sending.lanes import BatchLane, Lane, OpenCampaign, RetryLane, Share, SingleLane
 from delivery.sending.recorder import Recorder
+from delivery.sending.routes import Routes
+from delivery.settings import DeliverySettings
 from recipients.database import Database
 
 REVIEW_SECONDS = 1
 # Claims that go unused for this long are given back, for other senders and for people to act on.
 _IDLE_CLAIM_SECONDS = 5
+_JUDGE_SECONDS = 15
 
 SomeLane = TypeVar("SomeLane", bound=Lane)
-_LaneKey = tuple[type[Lane], int, str]
+_LaneKey = tuple[type[Lane], int, str, str]
+"""The kind, the campaign, the provider, and the relay that single mails name."""
 
 
 class Agenda:
     """Only the lanes that it is given."""
 
-    def __init__(self, db: Database, recorder: Recorder) -> None:
+    def __init__(self, db: Database, settings: DeliverySettings, recorder: Recorder) -> None:
         self.lanes: list[Lane] = []
         """Those that are open."""
         self.campaigns: dict[int, OpenCampaign] = {}
+        self.routes = Routes(db, settings)
         self.review_at = 0.0
+        self.judge_at = 0.0
         self._db = db
         self._recorder = recorder
-        self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
+        self._settings = settings
         self._shares: defaultdict[type[Lane], Share] = defaultdict(Share)
 
     def open_lane(
-        self, kind: type[SomeLane], campaign: OpenCampaign | None, provider: str
+        self, kind: type[SomeLane], campaign: OpenCampaign | None, provider: str, relay: str | None
     ) -> SomeLane:
         share = campaign.share if campaign and kind.is_first_attempts else self._shares[kind]
-        lane = kind(campaign, provider, share, self._throttles[provider])
+        lane = kind(campaign, provider, share, relay)
+        self._route(lane)
         self.lanes.append(lane)
         return lane
 
     def review(self) -> None:
         now = time.monotonic()
         self.review_at = now + REVIEW_SECONDS
-        for throttle in self._throttles.values():
-            throttle.tick(now)
+        self.routes.review(now)
 
     def refill(self, lane: Lane) -> None:
         lane.has_more = False
@@ -62,6 +67,10 @@ class Agenda:
         while lane.jobs:
             self._recorder.untried(lane.jobs.pop())
 
+    def _route(self, lane: Lane) -> None:
+        relay = lane.campaign.relay if lane.campaign else lane.relay
+        lane.choice = self.routes.choice(lane.provider, relay, single_mails=not lane.campaign)
+
 
 class SendersAgenda(Agenda):
     """Whatever is due. Without the run lock, that is single mails only."""
@@ -69,12 +78,13 @@ class SendersAgenda(Agenda):
     def __init__(
         self,
         db: Database,
+        settings: DeliverySettings,
         recorder: Recorder,
         cycle: Cycle,
         sender: int,
         has_run_lock: Callable[[], bool],
     ) -> None:
-        super().__init__(db, recorder)
+        super().__init__(db, settings, recorder)
         self._cycle = cycle
         self._sender = sender
         self._has_run_lock = has_run_lock
@@ -89,15 +99,23 @@ class SendersAgenda(Agenda):
         free_dead_claims(db)
         waiting = claims.waiting_work(db)
         available: list[_LaneKey] = [
-            (RetryLane if work.campaign_id else SingleLane, work.campaign_id, work.provider)
+            (
+                RetryLane if work.campaign_id else SingleLane,
+                work.campaign_id,
+                work.provider,
+                work.relay,
+            )
             for work in waiting
             if work.is_due
         ]
         if self._has_run_lock():
             if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
-                ledger.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
+                ledger.start_due_campaigns(db, self._settings.provider_of_domain)
+            if time.monotonic() >= self.judge_at:
+                judge_campaigns(db, self._settings)
+                self.judge_at = time.monotonic() + _JUDGE_SECONDS
             pending = ledger.pending_work(db)
-            available = [(BatchLane, w.campaign_id, w.provider) for w in pending] + available
+            available = [(BatchLane, w.campaign_id, w.provider, "") for w in pending] + available
             self._follow_campaigns(
                 {work.campaign_id for work in pending} | {work.campaign_id for work in waiting}
             )
@@ -118,20 +136,22 @@ class SendersAgenda(Agenda):
                 )
                 if opened.revision != campaign.revision:
                     opened.revision, opened.composer = campaign.revision, None
+                    opened.relay = campaign.relay
                 self.campaigns[campaign.id] = opened
 
     def _follow_lanes(self, available: list[_LaneKey]) -> None:
         now = time.monotonic()
         held = {(hold.campaign_id, hold.provider) for hold in control.holds(self._db)}
         for key in available:
-            kind, campaign_id, provider = key
+            kind, campaign_id, provider, relay = key
             campaign = self.campaigns.get(campaign_id)
-            if campaign or kind is SingleLane:
-                if key not in self._known:
-                    self._known[key] = self.open_lane(kind, campaign, provider)
-                self._known[key].has_more = True
+            if (campaign or kind is SingleLane) and key not in self._known:
+                self._known[key] = self.open_lane(kind, campaign, provider, relay or None)
+        with_more = set(available)
         for key, lane in list(self._known.items()):
+            lane.has_more = key in with_more
             if campaign := lane.campaign:
+                self._route(lane)
                 is_held = (campaign.id, lane.provider) in held
                 lane.is_open = not is_held and now > campaign.set_aside_until
                 if self.campaigns.get(campaign.id) is not campaign:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from delivery.faults.classifier import Fault, Reason
-from delivery.providers import provider_of
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job
 from delivery.sending.lanes import SingleLane
@@ -34,21 +33,21 @@ def try_at_once(
     settings: DeliverySettings,
     payload: Payload,
     recipients: list[Address],
+    relay: str | None,
     on_sent: Callable[[Address], None],
 ) -> list[Try]:
     cycle = Cycle(longest_wait_seconds=_LONGEST_WAIT_SECONDS)
     collector = _Collector(db, settings, on_sent)
-    agenda = Agenda(db, collector)
+    agenda = Agenda(db, settings, collector)
     lanes: dict[str, SingleLane] = {}
     for address in recipients:
-        provider = provider_of(address.key)
+        provider = settings.provider_of(address.key)
         if provider not in lanes:
-            lanes[provider] = agenda.open_lane(SingleLane, None, provider)
+            lanes[provider] = agenda.open_lane(SingleLane, None, provider, relay)
         job = Job(lanes[provider], Recipient(0, *address, {}), payload=payload)
         lanes[provider].jobs.append(job)
         collector.tries[job] = Try(address, job)
-    run = Run(db, settings, cycle, agenda, collector)
-    run.until_done()
+    Run(db, settings, cycle, agenda, collector).until_done()
     tries = list(collector.tries.values())
     for each in tries:
         if collector.tally.troubles and not each.was_made:

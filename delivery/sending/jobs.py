@@ -1,5 +1,6 @@
 """What the send loop passes around."""
 
+from asyncio import Future
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,7 @@ from recipients.people import Recipient
 
 if TYPE_CHECKING:
     from delivery.sending.lanes import Lane
+    from delivery.sending.routes import Route
 
 
 @dataclass(slots=True, eq=False)
@@ -38,8 +40,11 @@ class Mail(NamedTuple):
     """A job, rendered."""
 
     job: Job
+    route: "Route"
     envelope: Envelope
     message: bytes
+    signing: "Future[bytes] | None"
+    """Gives the message with its DKIM signatures, if it is still to get any."""
     revision: int
     taken_at: float
 

@@ -6,22 +6,24 @@ provider holds up nobody else. Single mails have lanes of their own, which go fi
 
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from delivery import ledger
 from delivery.faults.streaks import Streak
-from delivery.pacing.throttle import Throttle
 from delivery.queue import claims
 from delivery.sending.jobs import Job
 from delivery.sending.recorder import Recorder
+from delivery.sending.routes import Choice
 from recipients.consent import has_opted_out
 from recipients.database import Database
 from recipients.people import Recipient, load_recipients
 
 if TYPE_CHECKING:
     from campaigns.composing import Composer
+    from delivery.dkim.keys import Key
 
 # Few, so that several workers share them.
 _SINGLE_MAILS_PER_CLAIM = 20
@@ -45,6 +47,10 @@ class OpenCampaign:
     revision: int = 0
     composer: "Composer | None" = None
     """Made when the first mail needs it."""
+    keys: Sequence["Key"] = ()
+    relay: str | None = None
+    harmful_failures: int = 0
+    judge_at_failures: float = 20
     sender_refusals: Streak | None = None
     set_aside_until: float = 0
 
@@ -53,13 +59,15 @@ class Lane(ABC):
     is_first_attempts = False
 
     def __init__(
-        self, campaign: OpenCampaign | None, provider: str, share: Share, throttle: Throttle
+        self, campaign: OpenCampaign | None, provider: str, share: Share, relay: str | None
     ) -> None:
         self.campaign = campaign
         """None for single mails."""
         self.provider = provider
         self.share = share
-        self.throttle = throttle
+        self.relay = relay
+        """The one relay that its single mails name."""
+        self.choice: Choice = {}
         self.jobs: deque[Job] = deque()
         self.is_open = True
         """False while its campaign is paused, cancelled or held."""
@@ -112,7 +120,9 @@ class RetryLane(Lane):
 class SingleLane(Lane):
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
         limit = _SINGLE_MAILS_PER_CLAIM
-        entries = claims.claim_due(db, sender, claims.SINGLE_MAILS, self.provider, limit)
+        entries = claims.claim_due(
+            db, sender, claims.SINGLE_MAILS, self.provider, limit, self.relay or ""
+        )
         self.has_more = len(entries) == limit
         self.jobs += [
             Job(self, Recipient(0, entry.email, entry.address, {}), entry=entry)

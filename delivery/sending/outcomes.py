@@ -5,17 +5,16 @@ import time
 from datetime import UTC, datetime, timedelta
 from math import inf
 
-from campaigns.schedule import pause_itself
-from delivery.alerts.notices import notify
-from delivery.control import hold_provider, hold_relay, release_relay
-from delivery.faults.classifier import SLOW_DOWN, Fault, Reason, classify
+from delivery.control import hold_relay, release_relay
+from delivery.faults.classifier import DEAD_ADDRESS, SLOW_DOWN, Fault, Reason, classify
 from delivery.faults.streaks import BLOCKS_TO_HOLD, Streak
-from delivery.providers import OTHER
+from delivery.pacing.reputation import stop_campaign
 from delivery.sending.agenda import Agenda
-from delivery.sending.jobs import Cycle, Job
+from delivery.sending.jobs import Cycle, Job, Mail
 from delivery.sending.lanes import Lane, OpenCampaign
 from delivery.sending.recorder import Recorder
 from delivery.sending.relays import LONGEST_REST_SECONDS, Relay
+from delivery.sending.routes import Route, has_stand_in
 from delivery.sending.supply import Supply
 from delivery.settings import DeliverySettings
 from delivery.smtp.dialogue import Refusal, Stage
@@ -26,6 +25,7 @@ log = logging.getLogger(__name__)
 
 _BEFORE_RECIPIENT = (Stage.CONNECT, Stage.RESET, Stage.MAIL)
 _RELAY_IS_FAILING = (Reason.RELAY_FAULT, Reason.NO_REPLY, Reason.UNCONFIRMED)
+_HARMFUL = DEAD_ADDRESS | {Reason.POLICY_BLOCK}
 # How often a recipient is throttled while others are not, before they go to the queue.
 _THROTTLES_ALONE = 3
 # With nobody else left to mail, a throttle on the last few looks like one on the sender. After this
@@ -39,7 +39,6 @@ class Outcomes:
         db: Database,
         settings: DeliverySettings,
         cycle: Cycle,
-        relays: list[Relay],
         agenda: Agenda,
         supply: Supply,
         recorder: Recorder,
@@ -47,17 +46,18 @@ class Outcomes:
         self._db = db
         self._settings = settings
         self._cycle = cycle
-        self._relays = relays
+        self._relays = agenda.routes.relays
         self._agenda = agenda
         self._supply = supply
         self._recorder = recorder
 
-    def accepted(self, relay: Relay, job: Job) -> None:
+    def accepted(self, mail: Mail) -> None:
+        job, relay = mail.job, mail.route.relay
         self._recorder.sent(job)
         lane = job.lane
         domain = domain_of(job.recipient.address)
         relay.throttle.accepted(domain)
-        lane.throttle.accepted(domain)
+        mail.route.throttle.accepted(domain)
         relay.accepted += 1
         relay.streak = None
         lane.blocks_in_a_row = 0
@@ -67,27 +67,35 @@ class Outcomes:
             relay.may_be_held = False
             release_relay(self._db, relay.name)
 
-    def refused(self, relay: Relay, job: Job, refusal: Refusal, *, used_connection: bool) -> bool:
+    def refused(self, mail: Mail, refusal: Refusal, *, used_connection: bool) -> bool:
         """Returns whether the connection is worth keeping."""
+        job, relay = mail.job, mail.route.relay
         fault = classify(refusal)
         early = refusal.stage in _BEFORE_RECIPIENT
         if used_connection and _is_worn_out(refusal, fault):
             self._supply.put_back(job)
             return False
         if fault.reason in SLOW_DOWN:
-            self._throttled(relay, job, fault, early=early)
+            self._throttled(mail.route, job, fault, early=early)
             return True
-        self._recorder.failed(job, fault)
+        is_relays_fault = fault.reason in _RELAY_IS_FAILING
+        if is_relays_fault and early and has_stand_in(job.lane.choice, relay):
+            self._supply.put_back(job)
+        else:
+            self._recorder.failed(job, fault)
+            relay.strands_mail |= is_relays_fault and len(job.lane.choice) == 1
         domain = None if early else domain_of(job.recipient.address)
         # A retry that fails again tells of its own address, and nothing new of the relay.
         telling = early or not (job.entry and job.entry.attempts)
         campaign = job.lane.campaign
-        if fault.reason in _RELAY_IS_FAILING and telling:
+        if is_relays_fault and telling:
             self._blame_relay(relay, fault, domain)
         elif fault.reason is Reason.SENDER_REFUSED and telling and campaign:
             self._blame_sender(campaign, fault, domain)
         elif fault.reason is Reason.POLICY_BLOCK and telling and campaign:
             self._blocked(campaign, job.lane, fault)
+        if campaign and fault.reason in _HARMFUL:
+            self._count_harm(campaign)
         return True
 
     def unreachable(self, relay: Relay, refusal: Refusal) -> None:
@@ -96,41 +104,49 @@ class Outcomes:
         if fault.reason in SLOW_DOWN:
             relay.throttle.pause(time.monotonic(), for_long=fault.reason is Reason.QUOTA)
             return
-        has_stand_in = any(other is not relay and not other.is_down for other in self._relays)
-        if not has_stand_in and (mail := self._supply.take()):
-            self._recorder.failed(mail.job, fault)
+        if job := self._supply.take_stranded(relay):
+            self._recorder.failed(job, fault)
+            relay.strands_mail = True
         self._blame_relay(relay, fault, None)
 
     def conclude(self) -> list[str]:
         """Holds the relays that are failing, and returns why the run could not do its job."""
-        found = []
-        failing = [
-            (relay.name, relay.streak.last)
+        failing = {
+            relay: relay.streak.last.error
             for relay in self._relays
             if relay.streak and relay.streak.last
             if relay.is_down or relay.streak.early or _hopeless(relay.streak, relay.accepted)
-        ]
-        for name, last in failing:
-            hold_relay(self._db, name, last.error)
-        if len(failing) == len(self._relays):
-            found += [f'Relay "{name}" is not taking mail: {last.error}' for name, last in failing]
+        }
+        found = []
+        for relay, error in failing.items():
+            hold_relay(self._db, relay.name, error)
+            if relay.strands_mail or len(failing) == len(self._relays):
+                found.append(f'Relay "{relay.name}" is not taking mail: {error}')
+        for lane in self._agenda.lanes:
+            if not lane.choice:
+                what = f'"{lane.campaign.name}"' if lane.campaign else "A single mail"
+                name = lane.campaign.relay if lane.campaign else lane.relay
+                found.append(f'{what} names the relay "{name}", which is not configured.')
         for campaign in self._agenda.campaigns.values():
             streak = campaign.sender_refusals
             if streak and streak.last and streak.is_suspicious:
                 found.append(f'The sender of "{campaign.name}" is refused: {streak.last.error}')
-        return found
+        return list(dict.fromkeys(found))
 
-    def _throttled(self, relay: Relay, job: Job, fault: Fault, *, early: bool) -> None:
+    def _throttled(self, route: Route, job: Job, fault: Fault, *, early: bool) -> None:
         now = time.monotonic()
-        throttle = relay.throttle if early else job.lane.throttle
+        relay = route.relay
+        throttle = relay.throttle if early else route.throttle
         campaign = job.lane.campaign
         again = job.throttled_after is not None
-        if not early and job.entry and job.entry.reason == Reason.THROTTLED:
+        if not early and job.entry and job.entry.reason in SLOW_DOWN:
             self._recorder.failed(job, fault)  # Queued for this very reason before.
             return
-        if fault.reason is Reason.QUOTA:
-            relay.throttle.pause(now, for_long=True)
+        if fault.reason is Reason.QUOTA and early:
+            throttle.pause(now, for_long=True)
             general = True
+        elif fault.reason is Reason.QUOTA:
+            general = throttle.over_quota(job.recipient.address, now)
         else:
             if early and again:
                 throttle.pause(now)
@@ -139,7 +155,7 @@ class Outcomes:
         job.throttled_alone += not general
         stuck = job.throttled_after == relay.accepted and not early and _is_old(campaign)
         job.throttled_after = relay.accepted
-        caller_waits = not (campaign or job.entry)
+        caller_waits = not (campaign or job.entry or has_stand_in(job.lane.choice, relay))
         if caller_waits or stuck or job.throttled_alone >= _THROTTLES_ALONE:
             self._recorder.failed(job, fault)
         else:
@@ -174,19 +190,15 @@ class Outcomes:
             return
         lane.blocks_in_a_row = 0
         reason = f"{BLOCKS_TO_HOLD} mails in a row were blocked. The last reply: {fault.error}"
-        with self._db.transaction():
-            if lane.provider == OTHER:
-                news = pause_itself(self._db, campaign.id, reason) and "has paused itself"
-            else:
-                is_new = hold_provider(self._db, campaign.id, lane.provider, reason)
-                news = is_new and f"is held for {lane.provider}"
-            if news:
-                log.warning('"%s" %s. %s', campaign.name, news, reason)
-                advice = "Once the cause is mended, `postroom campaign resume` goes on."
-                notify(
-                    self._db, self._settings, f'"{campaign.name}" {news}', f"{reason}\n\n{advice}"
-                )
+        stop_campaign(self._db, self._settings, campaign.id, campaign.name, lane.provider, reason)
         self._agenda.review()
+
+    def _count_harm(self, campaign: OpenCampaign) -> None:
+        """At full speed the next regular judgement is 200,000 mails away, so failures hasten it."""
+        campaign.harmful_failures += 1
+        if campaign.harmful_failures >= campaign.judge_at_failures:
+            campaign.judge_at_failures *= 1.3
+            self._agenda.judge_at = self._agenda.review_at = 0
 
 
 def _is_worn_out(refusal: Refusal, fault: Fault) -> bool:

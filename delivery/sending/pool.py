@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from math import inf
 
+from delivery.dkim.signing import MAX_SIGNATURE_BYTES
 from delivery.faults.classifier import Fault, Reason
 from delivery.sending.jobs import Mail
 from delivery.sending.outcomes import Outcomes
@@ -30,6 +31,7 @@ class Pool:
         recorder: Recorder,
         tasks: asyncio.TaskGroup,
         on_change: Callable[[], None],
+        connect: Callable[[Relay], Awaitable[Connection | Refusal]],
     ) -> None:
         self.relay = relay
         self._supply = supply
@@ -37,6 +39,7 @@ class Pool:
         self._recorder = recorder
         self._tasks = tasks
         self._on_change = on_change
+        self._connect = connect
         self._opening: set[asyncio.Task[None]] = set()
         self._open = 0
         self._idle: list[asyncio.Future[bool]] = []
@@ -56,7 +59,7 @@ class Pool:
         self.relay.tick(now)
         if self.relay.is_down:
             return inf
-        ready_at = max(self._supply.ready_at(), self.relay.throttle.ready_at)
+        ready_at = self._supply.ready_at(self.relay)
         if ready_at > now:
             return ready_at
         if self._idle:
@@ -80,9 +83,7 @@ class Pool:
             self._idle.pop().set_result(False)
 
     async def _serve(self) -> None:
-        from delivery.smtp.connecting import connect  # Not imported by a run with nothing due.
-
-        connection = await connect(self.relay.settings)
+        connection = await self._connect(self.relay)
         self._opening.discard(asyncio.current_task())
         if self._closed:  # Before Python 3.12, `wait_for` can swallow the cancellation.
             if isinstance(connection, Connection):
@@ -104,7 +105,11 @@ class Pool:
                 used = await self._carry(connection, used)
                 self._recorder.commit()
                 self._on_change()
-                if connection.broken or not await self._wait_for_mail():
+                if (
+                    connection.broken
+                    or self._is_spent(connection)
+                    or not await self._wait_for_mail()
+                ):
                     break
             self._open -= 1
             self._on_change()
@@ -122,7 +127,7 @@ class Pool:
 
     async def _carry(self, connection: Connection, used: bool) -> bool:
         """Sends mail for as long as there is some. Returns whether the connection has been used."""
-        recorder, outcomes, relay = self._recorder, self._outcomes, self.relay
+        recorder, outcomes = self._recorder, self._outcomes
         accepted_during = -1
         mail = self._begin(connection)
         self._on_change()  # There may be work for a further connection.
@@ -130,6 +135,7 @@ class Pool:
             following = None
             refusal = await connection.answer()
             if refusal is None:
+                message = await mail.signing if mail.signing else mail.message
                 following = self._take(connection)
                 await recorder.committed(accepted_during, self._supply.render_ahead)
                 if connection.broken:
@@ -141,11 +147,11 @@ class Pool:
                     self._put_back(following)
                     return used
                 else:
-                    connection.send(mail.message, following.envelope if following else None)
+                    connection.send(message, following.envelope if following else None)
                     refusal = await connection.answer()
             if refusal is None:
-                outcomes.accepted(relay, mail.job)
-            elif not outcomes.refused(relay, mail.job, refusal, used_connection=used):
+                outcomes.accepted(mail)
+            elif not outcomes.refused(mail, refusal, used_connection=used):
                 connection.abort()
             accepted_during = recorder.commits
             used = True
@@ -162,19 +168,33 @@ class Pool:
         return mail
 
     def _take(self, connection: Connection) -> Mail | None:
-        relay = self.relay
-        throttle = relay.throttle
-        if relay.is_down or (throttle.rate and throttle.ready_at > time.monotonic()):
+        if self.relay.is_down or self._is_spent(connection):
             return None
-        mail = self._supply.take()
+        mail = self._supply.take(self.relay)
         if mail is None:
             return None
-        if not connection.offers_smtputf8 and mail.envelope.needs_smtputf8:
-            self._recorder.failed(mail.job, _NO_SMTPUTF8)
+        if len(mail.job.lane.choice) > 1:
+            self._on_change()  # It may be another relay's turn now.
+        if fault := _unfit(mail, connection):
+            self._recorder.failed(mail.job, fault)
             return None
-        throttle.take(mail.taken_at)
         return mail
+
+    def _is_spent(self, connection: Connection) -> bool:
+        return connection.transactions == self.relay.settings.max_messages_per_connection
 
     def _put_back(self, mail: Mail | None) -> None:
         if mail:
             self._supply.put_back(mail.job)
+
+
+def _unfit(mail: Mail, connection: Connection) -> Fault | None:
+    if not connection.offers_smtputf8 and mail.envelope.needs_smtputf8:
+        return _NO_SMTPUTF8
+    size = len(mail.message) + (MAX_SIGNATURE_BYTES if mail.signing else 0)
+    if size > connection.max_message_bytes:
+        error = (
+            f"The mail has {size:,} bytes, and the relay takes {connection.max_message_bytes:,}."
+        )
+        return Fault.ours(Reason.MESSAGE_TOO_BIG, error)
+    return None

@@ -1,9 +1,11 @@
 """What a run knows about a relay."""
 
+import random
 from dataclasses import dataclass, field
 from math import inf
 
 from delivery.faults.streaks import Streak
+from delivery.pacing.limits import Gate
 from delivery.pacing.throttle import Throttle
 from delivery.settings.relays import RelaySettings
 
@@ -15,16 +17,27 @@ LONGEST_REST_SECONDS = 60
 class Relay:
     name: str
     settings: RelaySettings
+    gate: Gate
     throttle: Throttle = field(default_factory=Throttle)
     streak: Streak | None = None
     """Its faults since it last accepted a mail."""
     accepted: int = 0
     is_down: bool = False
+    strands_mail: bool = False
+    """It has failed a mail that no other relay could carry."""
+    carried: float = 0
+    """The mails that others could have carried too, divided by its weight."""
+    awaited_since: float = inf
+    """Since when other relays have been waiting for it to take its turn."""
     may_be_held: bool = True
     """Whether the database may have a hold on it, which its next acceptance lifts."""
     _rest_seconds: float = 0
     _accepted_before_rest: int = 0
     _rests_until: float = inf
+
+    def __post_init__(self) -> None:
+        # So that runs of one mail each are shared by weight too.
+        self.carried = random.expovariate(self.settings.weight or 1)
 
     def rest(self, now: float) -> None:
         """For a worker: it is tried again after a while, which grows as long as it accepts nothing."""

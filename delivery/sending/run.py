@@ -19,6 +19,8 @@ from delivery.sending.recorder import Recorder
 from delivery.sending.relays import Relay
 from delivery.sending.supply import Supply
 from delivery.settings import DeliverySettings
+from delivery.smtp.connection import Connection
+from delivery.smtp.dialogue import Refusal
 from recipients.database import WAKE_CHANNEL, Database
 
 log = logging.getLogger(__name__)
@@ -35,17 +37,17 @@ class Run:
         agenda: Agenda,
         recorder: Recorder,
     ) -> None:
-        self.relays = [Relay(name, relay) for name, relay in settings.relays.items()]
         self.on_tick: Callable[[], None] = lambda: None
         """Called several times a second, from the loop itself."""
         self.on_idle: Callable[[], bool] = lambda: False
         """Called when nothing is left. Returns whether it has made more work."""
         self._db = db
+        self._home = settings.home
         self._cycle = cycle
         self._agenda = agenda
         self._recorder = recorder
         self._supply = Supply(db, settings, cycle, agenda, recorder)
-        self._outcomes = Outcomes(db, settings, cycle, self.relays, agenda, self._supply, recorder)
+        self._outcomes = Outcomes(db, settings, cycle, agenda, self._supply, recorder)
         self._changed = asyncio.Event()
         self._wake_at = 0.0
 
@@ -62,8 +64,16 @@ class Run:
     async def _run(self) -> float:
         async with asyncio.TaskGroup() as tasks:
             pools = [
-                Pool(relay, self._supply, self._outcomes, self._recorder, tasks, self._changed.set)
-                for relay in self.relays
+                Pool(
+                    relay,
+                    self._supply,
+                    self._outcomes,
+                    self._recorder,
+                    tasks,
+                    self._changed.set,
+                    self._connect,
+                )
+                for relay in self._agenda.routes.relays
             ]
             if self._cycle.is_continuous:
                 with self._listening():
@@ -78,6 +88,11 @@ class Run:
             self._supply.give_back_all()
             self._agenda.review()  # Sweeps up after a campaign that was cancelled meanwhile.
         return ready_at
+
+    async def _connect(self, relay: Relay) -> Connection | Refusal:
+        from delivery.smtp.connecting import connect  # Not imported by a run with nothing due.
+
+        return await connect(self._db, relay.settings, self._home)
 
     async def _drain(self, pools: list[Pool]) -> float:
         """Goes on until nothing is left. Returns when more could be sent."""

@@ -88,9 +88,9 @@ def _send(
 ) -> None:
     sender = become_sender(db)
     recorder = Recorder(db, settings, tally)
-    agenda = SendersAgenda(db, recorder, cycle, sender, has_run_lock)
+    agenda = SendersAgenda(db, settings, recorder, cycle, sender, has_run_lock)
     run = Run(db, settings, cycle, agenda, recorder)
-    duties = Duties(db, settings, sender, run.relays, is_worker=cycle.is_continuous)
+    duties = Duties(db, settings, sender, agenda.routes.relays, is_worker=cycle.is_continuous)
 
     def tick() -> None:
         duties.attend()

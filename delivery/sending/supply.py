@@ -5,19 +5,26 @@ view of its campaign that is more than two seconds old, and one that then waits 
 checked again. So an opt-out or a pause takes hold well within ten seconds.
 """
 
+import asyncio
 import heapq
 import itertools
+import os
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from math import inf
 from typing import TYPE_CHECKING
 
+from delivery.dkim.signing import Keyring, signed
 from delivery.faults.classifier import Fault, Reason
+from delivery.sending import routes
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job, Mail
 from delivery.sending.lanes import Lane, OpenCampaign
 from delivery.sending.recorder import Recorder
+from delivery.sending.relays import Relay
+from delivery.sending.routes import Route
 from delivery.settings import DeliverySettings
 from delivery.singles.payloads import load_payload
 from delivery.smtp.dialogue import Envelope, dot_stuffed
@@ -53,23 +60,26 @@ class Supply:
         self._agenda = agenda
         self._recorder = recorder
         self._shapes: ShapeCache | None = None
+        self._keyring = Keyring(settings)
+        self._signers = ThreadPoolExecutor(os.cpu_count())
         self._turn: Lane | None = None
         self._turn_mails = 0.0
         self._turn_ends_at = 0.0
         self._set_aside: list[tuple[float, int, Job]] = []
         self._order = itertools.count()
 
-    def ready_at(self) -> float:
+    def ready_at(self, relay: Relay) -> float:
         """When `take` may next have a mail, on the monotonic clock."""
         now = time.monotonic()
         if now >= self._cycle.ends_at:
             return inf
         self._recall(now)
-        times = [lane.throttle.ready_at for lane in self._agenda.lanes if self._has_work(lane)]
+        times = [routes.ready_at(lane.choice, relay, now) for lane in self._with_work()]
         return min([*times, *(at for at, _, _ in self._set_aside[:1])], default=inf)
 
-    def take(self) -> Mail | None:
-        """The next mail, if one may leave now."""
+    def take(self, relay: Relay) -> Mail | None:
+        """The next mail, if one may leave by this relay now."""
+        relay.awaited_since = inf
         # Bounded, so that a long row of opt-outs or template errors cannot starve the sockets.
         for _ in range(_TURN_MAILS):
             now = time.monotonic()
@@ -79,13 +89,23 @@ class Supply:
                 self._agenda.review()
                 continue
             lane = self._turn
-            if not (lane and lane.jobs and self._goes_on(lane, now)):
-                if not self._next_turn(now):
+            if not (lane and lane.jobs and self._goes_on(lane, relay, now)):
+                if not self._next_turn(relay, now):
                     break
                 lane = self._turn
                 assert lane
-            if lane.jobs and (mail := self._take_from(lane, now)):
+            if lane.jobs and (mail := self._take_from(lane, lane.choice[relay], now)):
                 return mail
+        return None
+
+    def take_stranded(self, relay: Relay) -> Job | None:
+        """A job that only this unreachable relay could carry. It counts against no limit."""
+        for lane in self._with_work():
+            if relay in lane.choice and not routes.has_stand_in(lane.choice, relay):
+                if not lane.jobs:
+                    self._agenda.refill(lane)
+                if lane.jobs:
+                    return self._pop(lane)
         return None
 
     def render_ahead(self) -> None:
@@ -125,21 +145,24 @@ class Supply:
         for lane in self._agenda.lanes:
             self._agenda.give_back(lane)
 
-    def _goes_on(self, lane: Lane, now: float) -> bool:
-        return self._turn_mails > 0 and lane.throttle.ready_at <= now < self._turn_ends_at
+    def _goes_on(self, lane: Lane, relay: Relay, now: float) -> bool:
+        ready_at = routes.ready_at(lane.choice, relay, now)
+        return self._turn_mails > 0 and ready_at <= now < self._turn_ends_at
 
-    def _has_work(self, lane: Lane) -> bool:
-        may_claim = lane.has_more and len(self._set_aside) < _MAX_SET_ASIDE
-        allowed = self._cycle.first_attempts > 0 or not lane.is_first_attempts
-        return allowed and (bool(lane.jobs) or may_claim)
+    def _with_work(self) -> list[Lane]:
+        may_claim = len(self._set_aside) < _MAX_SET_ASIDE
+        return [
+            lane
+            for lane in self._agenda.lanes
+            if lane.jobs or (may_claim and lane.has_more)
+            if self._cycle.first_attempts > 0 or not lane.is_first_attempts
+        ]
 
-    def _next_turn(self, now: float) -> bool:
+    def _next_turn(self, relay: Relay, now: float) -> bool:
         """Gives the turn to the share that has had least. False if no lane is ready."""
         self._recall(now)
         ready = [
-            lane
-            for lane in self._agenda.lanes
-            if lane.throttle.ready_at <= now and self._has_work(lane)
+            each for each in self._with_work() if routes.ready_at(each.choice, relay, now) <= now
         ]
         if not ready:
             self._turn = None
@@ -151,7 +174,7 @@ class Supply:
             key=lambda each: (
                 each.campaign is not None,
                 each.share.served,
-                not each.throttle.rate,
+                not each.choice[relay].is_paced,
                 not each.jobs,
                 each.used_at,
             ),
@@ -168,55 +191,70 @@ class Supply:
             self._turn_mails = min(_TURN_MAILS, self._cycle.first_attempts // (2 * len(shares)))
         return True
 
-    def _take_from(self, lane: Lane, now: float) -> Mail | None:
+    def _take_from(self, lane: Lane, route: Route, now: float) -> Mail | None:
+        # The limits are asked last, when nothing more can delay the mail or make it stay.
         campaign = lane.campaign
-        if campaign is None:
-            return self._take_single(lane, now)
-        composer = campaign.composer
-        if composer is None:
-            self._prepare(campaign)
-            return None  # That took a while, so the clock is read again.
-        if now > lane.jobs[0].consent_checked_at + _FRESH_SECONDS:
-            self._check_consent(campaign, lane.jobs, now)
-        job = lane.jobs.popleft()
-        if job.barred:
-            self._recorder.skipped(job)
+        made = self._compose(campaign, lane, now) if campaign else self._load_single(lane)
+        if not (made and route.admit(len(lane.jobs))):
             return None
+        job = self._pop(lane)
+        job.rendered = None
+        routes.count_turn(lane.choice, route.relay)
+        envelope, message = made
+        signing = None
+        if campaign and campaign.keys:
+            loop = asyncio.get_running_loop()
+            signing = loop.run_in_executor(self._signers, signed, campaign.keys, message)
+        return Mail(
+            job, route, envelope, message, signing, campaign.revision if campaign else 0, now
+        )
+
+    def _pop(self, lane: Lane) -> Job:
         self._turn_mails -= 1
         lane.share.served += 1
         if lane.is_first_attempts:
             self._cycle.first_attempts -= 1
-        revision, message = job.rendered or (0, b"")
-        job.rendered = None
-        try:
-            if revision != campaign.revision:
-                message = composer.compose(job.recipient)
-        except InputError as error:
-            self._recorder.failed(job, Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
+        return lane.jobs.popleft()
+
+    def _compose(
+        self, campaign: OpenCampaign, lane: Lane, now: float
+    ) -> tuple[Envelope, bytes] | None:
+        """For the lane's first job. One that cannot be sent is ended instead."""
+        composer = campaign.composer
+        if composer is None:
+            self._prepare(campaign)
+            return None  # That took a while, so the clock is read again.
+        job = lane.jobs[0]
+        if now > job.consent_checked_at + _FRESH_SECONDS:
+            self._check_consent(campaign, lane.jobs, now)
+        if job.barred:
+            self._recorder.skipped(lane.jobs.popleft())
             return None
-        lane.throttle.take(now)
+        try:
+            if not job.rendered or job.rendered[0] != campaign.revision:
+                job.rendered = campaign.revision, composer.compose(job.recipient)
+        except InputError as error:
+            self._recorder.failed(self._pop(lane), Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
+            return None
         bounces = self._settings.bounces
         mail_id = composer.mail_id(job.recipient) if bounces.verp else None
-        envelope = Envelope(
-            bounces.envelope_sender(composer.from_address, mail_id), wire_form(job.recipient.email)
-        )
-        return Mail(job, envelope, message, campaign.revision, now)
+        return_path = bounces.envelope_sender(composer.from_address, mail_id)
+        return Envelope(return_path, wire_form(job.recipient.email)), job.rendered[1]
 
-    def _take_single(self, lane: Lane, now: float) -> Mail | None:
+    def _load_single(self, lane: Lane) -> tuple[Envelope, bytes] | None:
         """No consent is checked: opt-outs govern campaigns, and a password reset still goes out."""
-        job = lane.jobs.popleft()
+        job = lane.jobs[0]
         if job.payload is None:
             assert job.entry
             try:
                 job.payload = load_payload(self._db, self._settings, job.entry.id)
             except (InputError, UnavailableError) as error:
-                self._recorder.failed(job, Fault.ours(Reason.PAYLOAD_UNREADABLE, str(error)))
+                fault = Fault.ours(Reason.PAYLOAD_UNREADABLE, str(error))
+                self._recorder.failed(lane.jobs.popleft(), fault)
                 return None
-        lane.throttle.take(now)
-        message = job.payload.message
-        recipient = wire_form(job.recipient.email)
-        envelope = Envelope(job.payload.return_path, recipient, eight_bit=not message.isascii())
-        return Mail(job, envelope, dot_stuffed(message), 0, now)
+        return_path, message = job.payload.return_path, job.payload.message
+        envelope = Envelope(return_path, wire_form(job.recipient.email), not message.isascii())
+        return envelope, dot_stuffed(message)
 
     def _prepare(self, campaign: OpenCampaign) -> None:
         # Jinja and premailer take 0.2 s to import, which a run with nothing due does not spend.
@@ -228,6 +266,8 @@ class Supply:
         campaign.composer = Composer.load(self._db, campaign.id, public_url, self._shapes)
         if campaign.composer is None:  # Deleted since the last review.
             self._agenda.review()
+        else:
+            campaign.keys = self._keyring.keys_for(campaign.composer.from_address)
 
     def _check_consent(self, campaign: OpenCampaign, jobs: Iterable[Job], now: float) -> None:
         barred = barred_among(self._db, [job.recipient.address for job in jobs], campaign.id)

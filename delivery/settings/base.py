@@ -38,3 +38,8 @@ def is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host.lower() == "localhost"
+
+
+def as_list(value: object) -> object:
+    """Lets one value stand where several may."""
+    return value if isinstance(value, list | tuple) else [value]

@@ -1,6 +1,7 @@
 """[relays.NAME]"""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Self
 
 from pydantic import (
@@ -9,7 +10,8 @@ from pydantic import (
     model_validator,
 )
 
-from delivery.settings.base import Section, is_loopback
+from delivery.settings.base import HttpsUrl, Section, is_loopback
+from delivery.settings.pacing import Limits
 
 
 class Security(StrEnum):
@@ -18,19 +20,34 @@ class Security(StrEnum):
     NONE = "none"
 
 
-class RelaySettings(Section):
+class OAuthSettings(Section):
+    token_url: HttpsUrl
+    client_id: str
+    client_secret: SecretStr | None = None
+    refresh_token: SecretStr | None = None
+    scope: str | None = None
+
+
+class RelaySettings(Limits):
     host: Annotated[str, Field(pattern=r"^[^\s/@]+$")]
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     connections: Annotated[int, Field(ge=1, le=500)] = 10
+    weight: Annotated[float, Field(ge=0, le=1e6)] = 1
+    max_messages_per_connection: Annotated[int, Field(ge=1)] | None = None
     security: Security | None = None
+    ca_file: Path | None = None
+    helo_name: Annotated[str, Field(pattern=r"^[!-~]+$")] | None = None
     username: str | None = None
     password: SecretStr | None = None
+    oauth2: OAuthSettings | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 60
 
     @model_validator(mode="after")
     def _check_login(self) -> Self:
-        if (self.username is None) != (self.password is None):
-            raise ValueError("username and password go together")
+        if self.password and self.oauth2:
+            raise ValueError("give either a password or oauth2")
+        if (self.username is None) != (self.password is None and self.oauth2 is None):
+            raise ValueError(f"username and {'oauth2' if self.oauth2 else 'password'} go together")
         if self.username and self.chosen_security is Security.NONE and not is_loopback(self.host):
             raise ValueError('security = "none" would send the password in the clear')
         return self

@@ -8,11 +8,12 @@ import hashlib
 import os
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from campaigns.singles.building import SingleMail
-from delivery.providers import provider_of
+from campaigns.links import Signer
+from campaigns.singles.building import Draft, SingleMail
+from delivery.dkim.signing import Keyring
 from delivery.settings import DeliverySettings
 from recipients.addresses import Address
 from recipients.database import (
@@ -41,6 +42,15 @@ class _Stored:
     message: bytes | None
     payload_file: str | None
     sha256: bytes
+
+
+def finish(
+    db: Database, settings: DeliverySettings, draft: Draft, message_id: str | None = None
+) -> SingleMail:
+    """The bytes that every attempt sends, DKIM signature and all."""
+    settings.require_relay(draft.relay)
+    mail = draft.finish(Signer.load(db), message_id)
+    return replace(mail, message=Keyring(settings).signed(mail.message))
 
 
 def enqueue(
@@ -76,11 +86,14 @@ def enqueue(
             sha256=hashlib.sha256(mail.message).digest(),
         )
         adding = """
-            INSERT INTO queue_entry (mail_id, email, address, provider)
-            VALUES (%(mail)s, %(email)s, %(key)s, %(provider)s) RETURNING id
+            INSERT INTO queue_entry (mail_id, email, address, provider, relay)
+            VALUES (%(mail)s, %(email)s, %(key)s, %(provider)s, %(relay)s) RETURNING id
         """
+        common = {"mail": mail_id, "relay": mail.relay or ""}
         entry_ids = [
-            fetch_value(db, adding, mail=mail_id, email=email, key=key, provider=provider_of(key))
+            fetch_value(
+                db, adding, **common, email=email, key=key, provider=settings.provider_of(key)
+            )
             for email, key in recipients
         ]
         wake_workers(db)

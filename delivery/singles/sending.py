@@ -7,7 +7,6 @@ never touches the run lock.
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
-from campaigns.links import Signer
 from campaigns.singles.building import Draft, SingleMail
 from delivery.faults.classifier import Fault
 from delivery.monitoring.heartbeat import fresh_workers
@@ -18,7 +17,7 @@ from delivery.sending.recorder import Recorder
 from delivery.settings import DeliverySettings
 from delivery.settings.queue import Mode
 from delivery.singles.idempotency import claim_key, remember
-from delivery.singles.payloads import Payload, enqueue
+from delivery.singles.payloads import Payload, enqueue, finish
 from recipients.addresses import Address
 from recipients.database import Database
 
@@ -55,7 +54,7 @@ def send_single(
 ) -> Receipt:
     mode = mode or settings.single_mails.mode
     if key is None:
-        mail = draft.finish(Signer.load(db))
+        mail = finish(db, settings, draft)
         outcomes = _send(db, settings, mail, draft.recipients, mode, lambda _: None)
         return Receipt(mail.message_id, False, [outcomes[each.key] for each in draft.recipients])
 
@@ -66,7 +65,7 @@ def send_single(
         outcomes = {address: Outcome(**each) for address, each in claim.outcomes.items()}
         if left := [each for each in draft.recipients if each.key not in outcomes]:
             outcomes |= _send(
-                db, settings, draft.finish(Signer.load(db), claim.message_id), left, mode, keep
+                db, settings, finish(db, settings, draft, claim.message_id), left, mode, keep
             )
     return Receipt(claim.message_id, not left, [outcomes[each.key] for each in draft.recipients])
 
@@ -94,6 +93,7 @@ def _send(
         settings,
         Payload(settings.bounces.envelope_sender(mail.from_address, mail.signed_id), mail.message),
         recipients,
+        mail.relay,
         lambda each: keep({each.key: Outcome(each.email, EntryStatus.SENT)}),
     )
     outcomes = {each.address.key: _outcome(each.address, each.fault) for each in tries}

@@ -9,6 +9,7 @@ import base64
 import socket
 import ssl
 from functools import cache
+from pathlib import Path
 from typing import cast
 
 import aiosmtplib
@@ -16,29 +17,39 @@ import aiosmtplib
 from delivery.settings.relays import RelaySettings, Security
 from delivery.smtp.connection import Connection
 from delivery.smtp.dialogue import Refusal, Stage
+from recipients.database import Database
 
 
-async def connect(relay: RelaySettings) -> Connection | Refusal:
+async def connect(db: Database, relay: RelaySettings, home: Path) -> Connection | Refusal:
     security = relay.chosen_security
     client = aiosmtplib.SMTP(
         hostname=relay.host,
         port=relay.chosen_port,
-        local_hostname=socket.gethostname(),  # The default asks DNS, on every connection.
+        # The library's default asks DNS, on every connection.
+        local_hostname=relay.helo_name or socket.gethostname(),
         timeout=relay.timeout_seconds,
         use_tls=security is Security.TLS,
         start_tls=security is Security.STARTTLS,
-        tls_context=None if security is Security.NONE else _tls_context(),
     )
+    secret = relay.password.get_secret_value() if relay.password else ""
     try:
+        if security is not Security.NONE:
+            client.tls_context = _tls_context(relay.ca_file and home / relay.ca_file)
+        if relay.oauth2:
+            from delivery.smtp import oauth
+
+            secret = await oauth.access_token(db, relay.oauth2, relay.timeout_seconds)
         await client.connect()
         await _greet(client)
-        if relay.username and relay.password:
-            await client.login(relay.username, relay.password.get_secret_value())
+        if relay.username:
+            await (client.auth_xoauth2 if relay.oauth2 else client.login)(relay.username, secret)
         if not client.is_connected:
             raise ConnectionError("The relay closed the connection")
     except (aiosmtplib.SMTPException, OSError, UnicodeError) as error:
         client.close()
-        return _refusal(relay, error)
+        if relay.oauth2 and isinstance(error, aiosmtplib.SMTPAuthenticationError):
+            oauth.forget_access_token(db, relay.oauth2)
+        return _refusal(relay, secret, error)
     except asyncio.CancelledError:
         client.close()
         raise
@@ -60,20 +71,22 @@ async def _greet(client: aiosmtplib.SMTP) -> None:
 
 
 @cache
-def _tls_context() -> ssl.SSLContext:
-    return ssl.create_default_context()  # 24 ms
+def _tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)  # 24 ms
+    except OSError as error:
+        raise OSError(f"Cannot use {ca_file} as ca_file: {error.strerror}") from None
 
 
-def _refusal(relay: RelaySettings, error: Exception) -> Refusal:
+def _refusal(relay: RelaySettings, secret: str, error: Exception) -> Refusal:
     code = None
     words = str(error) or type(error).__name__
     if isinstance(error, aiosmtplib.SMTPResponseException):
         code = error.code if 400 <= error.code < 600 else None
         words = f"{code or ''} {error.message}".strip()
-    if relay.username and relay.password:
-        # Some servers quote the command that they refuse.
-        password = relay.password.get_secret_value()
-        for secret in (f"\0{relay.username}\0{password}", password):
-            words = words.replace(base64.b64encode(secret.encode()).decode() or "\0", "[hidden]")
-        words = words.replace(password or "\0", "[hidden]")
+    if secret:  # Some servers quote the command that they refuse.
+        user = relay.username
+        for form in (f"\0{user}\0{secret}", f"user={user}\1auth=Bearer {secret}\1\1", secret):
+            words = words.replace(base64.b64encode(form.encode()).decode(), "[hidden]")
+        words = words.replace(secret, "[hidden]")
     return Refusal(Stage.CONNECT, code, f"{words} ({relay.host}, port {relay.chosen_port})")

@@ -17,6 +17,9 @@ class Connection(asyncio.Protocol):
         self, transport: asyncio.Transport, extensions: Mapping[str, str], timeout_seconds: float
     ) -> None:
         self.offers_smtputf8 = "smtputf8" in extensions
+        size = extensions.get("size", "")
+        self.max_message_bytes = (int(size) if size.isdecimal() else 0) or 2**63  # RFC 1870 §4
+        self.transactions = 0
         self._dialogue = Dialogue(
             pipelining="pipelining" in extensions, eight_bit_mime="8bitmime" in extensions
         )
@@ -34,12 +37,14 @@ class Connection(asyncio.Protocol):
         return self._dialogue.broken
 
     def begin(self, envelope: Envelope) -> None:
+        self.transactions += 1
         self._write(self._dialogue.begin(envelope))
 
     def send(self, message: bytes, following: Envelope | None) -> None:
         """Sends the message for an accepted envelope, and the next envelope in the same write."""
         ending = self._dialogue.finish()
         if following:
+            self.transactions += 1
             ending += self._dialogue.begin(following)
         self._write(message + ending)
 

@@ -10,6 +10,7 @@ from campaigns.schedule import Move, move
 from campaigns.source import read_folder
 from campaigns.store import find_campaign
 from delivery import control
+from delivery.dkim.signing import Keyring
 from delivery.reports import all_standings, standing_of
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
 from postroom.cli.output import counted, local_time, print_json, print_table
@@ -32,6 +33,7 @@ def add(folder: Path) -> None:
     from campaigns.adding import add_campaign
 
     content = read_folder(folder)
+    home().settings.require_relay(content.definition.relay)
     added = add_campaign(database(), folder.resolve().name, content)
     click.echo(f'Stored "{added.name}", revision {added.revision}.')
 
@@ -46,7 +48,8 @@ def preview(name: str, email: str) -> None:
     db = database()
     composer = Composer.load(db, find_campaign(db, name).id, home().settings.require_public_url())
     assert composer
-    sys.stdout.buffer.write(composer.compose(find_recipient(db, email)))
+    message = composer.compose(find_recipient(db, email))
+    sys.stdout.buffer.write(Keyring(home().settings).signed(message))
 
 
 @campaign.command()

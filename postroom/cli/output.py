@@ -58,12 +58,17 @@ def counted(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
+def printable(text: str) -> str:
+    """Without what a terminal would obey."""
+    return _CONTROLS.sub(" ", text)
+
+
 def _show(cell: object) -> str:
     if cell is None:
         return "-"
     if isinstance(cell, datetime):
         return local_time(cell)
-    return f"{cell:,}" if isinstance(cell, int) else _CONTROLS.sub(" ", str(cell))
+    return f"{cell:,}" if isinstance(cell, int) else printable(str(cell))
 
 
 def _json_pieces(value: object) -> Iterator[str]:

@@ -136,7 +136,7 @@ def retry(
         _tell(actions.send_again(database(), selection), "will be sent with the next run")
     elif len(selection.ids) == 1 and selection == Selection(selection.ids):
         (entry_id,) = selection.ids
-        settings = home().settings.queue
+        settings = home().settings
         correct_address(database(), settings, entry_id, email, update_recipient=update_recipient)
         click.echo(f"Entry {entry_id} will be sent to {email} with the next run.")
     else:

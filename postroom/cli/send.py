@@ -1,6 +1,7 @@
 """`send`"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -36,6 +37,7 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @click.option("--attach", multiple=True, type=_FILE, help="May be repeated.")
 @click.option("--raw", is_flag=True, help="Send the whole message on standard input.")
 @click.option("--mode", type=click.Choice([*map(str, Mode)]), help="Default: send-first.")
+@click.option("--relay", metavar="NAME", help="The one relay that may carry it.")
 @click.option("--idempotency-key", "key", metavar="KEY", help="Makes a repeated call harmless.")
 @json_option
 def send(
@@ -53,6 +55,7 @@ def send(
     attach: tuple[Path, ...],
     raw: bool,
     mode: str | None,
+    relay: str | None,
     key: str | None,
     as_json: bool,
 ) -> None:
@@ -85,6 +88,7 @@ def send(
         draft = draft_mail(
             addressing, subject or "", text=plain, html=rich, attachments=attachments
         )
+    draft = replace(draft, relay=relay or draft.relay)
     receipt = send_single(db, settings, draft, Mode(mode) if mode else None, key)
     _present(receipt, as_json)
 

@@ -10,6 +10,7 @@ from math import inf
 
 import click
 
+from delivery.pacing.pauses import end_pauses
 from delivery.queue.claims import make_all_due
 from delivery.reports import count_due
 from delivery.sending.jobs import Cycle, Tally
@@ -50,6 +51,7 @@ def retry_failed(now: bool) -> None:
     db = database()
     if now:
         make_all_due(db)  # Before the lock is tried, so that an active run takes them instead.
+        end_pauses(db)
     _run(db, Cycle(first_attempts=0))
 
 

@@ -1,15 +1,11 @@
 """`status`"""
 
-from datetime import timedelta
-
 import click
 
 from delivery.monitoring.health import check_health
-from delivery.monitoring.heartbeat import fresh_workers, last_seen
+from delivery.monitoring.heartbeat import SILENT_FOR_TOO_LONG, fresh_workers, last_seen
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.output import counted, duration, local_time, print_json, print_table
-
-_SILENT_FOR_TOO_LONG = timedelta(minutes=15)
 
 
 @click.command(cls=Command)
@@ -56,7 +52,7 @@ def status(as_json: bool) -> None:
         elif seen_at:
             ago = duration(health.checked_at - seen_at)
             click.echo(f"A sender last ran {ago} ago, at {local_time(seen_at)}.")
-        if not seen_at or health.checked_at - seen_at > _SILENT_FOR_TOO_LONG:
+        if not seen_at or health.checked_at - seen_at > SILENT_FOR_TOO_LONG:
             click.echo("Nothing is sending. Schedule `postroom mass-mailing`, or run a worker.")
         click.echo("\n".join(health.problems) or "The queue is healthy.")
     if health.problems:

@@ -31,6 +31,8 @@ def routes(site: Site) -> APIRouter:
     @router.api_route("/u/{token}", methods=["GET", "HEAD"])
     @router.api_route("/p/{token}", methods=["GET", "HEAD"])
     def ask(token: str) -> Response:
+        if site.signer.read_token(token) == (0, 0):  # The doctor, asking whether links arrive here.
+            return Response(status_code=204)
         with site.pool.connection() as db:
             _, recipient = reader(db, token)
             gone = has_unsubscribed(db, recipient.address)

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from delivery.queue.corrections import correct_address
-from delivery.settings.queue import QueueSettings
+from delivery.settings import DeliverySettings
 from recipients.errors import InputError
 from tests.harness.driver import readers, wait_until
 
@@ -122,7 +122,7 @@ def test_bulk_actions_reach_every_entry(postroom, relay):
 
 def test_correcting_is_off_unless_enabled(postroom, db, ids):
     with pytest.raises(InputError, match="enable_email_correction"):
-        correct_address(db, QueueSettings(), ids[GONE], "a@example.org", update_recipient=False)
+        correct_address(db, DeliverySettings(), ids[GONE], "a@example.org", update_recipient=False)
 
 
 def test_a_corrected_mail_has_the_persons_fields_and_links_for_the_new_address(

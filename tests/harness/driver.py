@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import contextmanager
 
 import tomli_w
@@ -132,6 +133,17 @@ class Postroom:
     def send_campaign(self, to, name="weekly", html=BODY, *, status=0, **definition):
         self.schedule_campaign(to, name, html, **definition)
         return self.run("mass-mailing", status=status)
+
+    def add_dkim_key(self, kind="rsa", selector="postroom"):
+        """Does as `dkim keygen` says for example.com. Returns the name and text of the DNS record."""
+        told = self.run(
+            "dkim", "keygen", "example.com", "--type", kind, "--selector", selector
+        ).stdout
+        keys = tomllib.loads(told[told.index("[[") :])["dkim"]["example.com"]
+        self.configure(
+            dkim={"example.com": self.settings.get("dkim", {}).get("example.com", []) + keys}
+        )
+        return re.search(r"(\S+)\. IN TXT (.*)", told).groups()
 
     def send_arguments(self, *more, to="ada@example.org", text="Your code is 123"):
         body = self.write("mail.txt", text)

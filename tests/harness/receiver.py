@@ -22,6 +22,8 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"https://127.0.0.1:{self.server_port}/hook"
         self.calls = []
         self.status = 200
+        self.content = bytes
+        """Makes the body of an answer."""
         self.answering = threading.Event()
         self.answering.set()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
@@ -45,8 +47,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.answering.wait()
         self.send_response(self.server.status)
         self.send_header("Location", "/elsewhere")
-        self.send_header("Content-Length", "0")
+        self.send_header("Content-Length", str(len(content := self.server.content())))
         self.end_headers()
+        self.wfile.write(content)
 
     def log_message(self, *_):
         pass

@@ -65,7 +65,7 @@ class Relay(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def answer(self, stage, reply, *, to="", times=inf, after=0):
-        """Scripts the reply to CONNECT, EHLO, MAIL, RCPT, DATA, MESSAGE or RSET.
+        """Scripts the reply to CONNECT, EHLO, AUTH, MAIL, RCPT, DATA, MESSAGE or RSET.
 
         `to` is part of the address in question. A function gets that address, and may return None
         for the usual reply.
@@ -147,6 +147,8 @@ class _Session(socketserver.StreamRequestHandler):
         elif verb == "DATA":
             if self.reply(verb, self.recipient, "354 Go ahead"):
                 self.take_message()
+        elif verb == "AUTH":
+            self.reply(verb, line, "235 2.7.0 Welcome")
         elif verb == "QUIT":
             self.say("221 Bye")
             raise EOFError

@@ -1,0 +1,37 @@
+"""Shares the long pauses that throttle replies ask for, so that the next run keeps them too."""
+
+import time
+from collections.abc import Mapping
+
+from delivery.pacing.throttle import Throttle
+from recipients.database import Database, execute, fetch_all
+
+WHOLE_RELAY = ""
+"""In place of a provider."""
+
+
+def share_pauses(db: Database, throttles: Mapping[tuple[str, str], Throttle]) -> None:
+    """Of throttles by relay and provider."""
+    for (relay, provider), throttle in throttles.items():
+        if seconds := throttle.hand_over_long_pause():
+            execute(db, _PAUSE, relay=relay, provider=provider, seconds=seconds)
+    left = dict(
+        fetch_all(db, lambda relay, provider, seconds: ((relay, provider), seconds), _PAUSES)
+    )
+    now = time.monotonic()
+    for key, throttle in throttles.items():
+        throttle.held_until = now + left[key] if key in left else 0
+
+
+def end_pauses(db: Database) -> None:
+    db.execute("DELETE FROM throttle_pause")
+
+
+_PAUSE = """
+    INSERT INTO throttle_pause VALUES (%(relay)s, %(provider)s, now() + %(seconds)s * interval '1 second')
+    ON CONFLICT (relay, provider) DO UPDATE SET until = excluded.until
+"""
+_PAUSES = """
+    SELECT relay, provider, date_part('epoch', until - now()) AS seconds
+    FROM throttle_pause WHERE until > now()
+"""

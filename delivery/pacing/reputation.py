@@ -1,0 +1,97 @@
+"""Stops a campaign that is harming its sender's name, and tells the operator once."""
+
+import logging
+from dataclasses import dataclass
+from math import sqrt
+
+from campaigns.schedule import pause_itself
+from delivery import ledger
+from delivery.alerts.notices import notify
+from delivery.control import hold_provider
+from delivery.faults.classifier import DEAD_ADDRESS
+from delivery.providers import OTHER
+from delivery.settings import DeliverySettings
+from delivery.settings.pacing import AutoPauseSettings
+from recipients.database import Database, fetch_all
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Harm:
+    """What a campaign has met with since it started or was last resumed."""
+
+    campaign_id: int
+    name: str
+    tried_before: int
+    policy_blocks: int
+    hard_bounces: int
+    complaints: int
+
+
+def judge_campaigns(db: Database, settings: DeliverySettings) -> None:
+    for harm in fetch_all(db, Harm, _HARM, dead=[*DEAD_ADDRESS]):
+        totals = ledger.totals(db, harm.campaign_id)
+        tried = totals.sent + totals.failed - harm.tried_before
+        reason = reason_to_pause(harm, tried, settings.auto_pause)
+        if reason and totals.pending + totals.waiting:
+            stop_campaign(db, settings, harm.campaign_id, harm.name, OTHER, reason)
+
+
+def reason_to_pause(harm: Harm, tried: int, settings: AutoPauseSettings) -> str | None:
+    for count, percent, words in [
+        (harm.policy_blocks, settings.policy_blocks_percent, "were blocked by a policy"),
+        (harm.hard_bounces, settings.hard_bounces_percent, "went to dead addresses"),
+        (harm.complaints, settings.complaints_percent, "drew a complaint"),
+    ]:
+        sample = max(tried, count)  # A mail that fails again after "send again" is no new try.
+        allowed = sample * percent / 100
+        # Two standard deviations: the share must be over the limit by more than chance.
+        if sample >= settings.min_sample and count > allowed + 2 * sqrt(allowed):
+            return (
+                f"{count:,} of {sample:,} mails {words}. "
+                f"That is {count / sample:.1%}, and the limit is {percent:g}%."
+            )
+    return None
+
+
+def stop_campaign(
+    db: Database,
+    settings: DeliverySettings,
+    campaign_id: int,
+    name: str,
+    provider: str,
+    reason: str,
+) -> None:
+    """Holds a large provider's part of it, or else pauses all of it."""
+    with db.transaction():
+        if provider == OTHER:
+            news = pause_itself(db, campaign_id, reason) and "has paused itself"
+        else:
+            news = hold_provider(db, campaign_id, provider, reason) and f"is held for {provider}"
+        if news:
+            log.warning('"%s" %s. %s', name, news, reason)
+            advice = "Once the cause is mended, `postroom campaign resume` goes on."
+            notify(db, settings, f'"{name}" {news}', f"{reason}\n\n{advice}")
+
+
+_HARM = """
+    SELECT id AS campaign_id, name, tried_before_resume AS tried_before,
+           count(*) FILTER (WHERE harm = 'policy-block') AS policy_blocks,
+           count(*) FILTER (WHERE harm = ANY (%(dead)s) OR harm = 'hard') AS hard_bounces,
+           count(*) FILTER (WHERE harm = 'complaint') AS complaints
+    FROM campaign, LATERAL (
+        SELECT recipient_id, reason AS harm FROM failure
+        WHERE campaign_id = campaign.id AND failed_at > coalesce(resumed_at, '-infinity')
+        UNION
+        SELECT recipient_id, CASE kind WHEN 'soft' THEN reason ELSE kind END FROM bounce
+        WHERE campaign_id = campaign.id AND (resumed_at IS NULL OR received_at > resumed_at AND EXISTS (
+            -- What comes back late of the mail before a resume has been judged by a person.
+            SELECT FROM recipient_outcome AS outcome
+            WHERE (outcome.recipient_id, outcome.campaign_id) = (bounce.recipient_id, campaign.id)
+              AND sent_at > resumed_at - interval '1 second'
+        ))
+    ) AS met
+    WHERE state = 'sending' AND NOT finish_announced
+    GROUP BY id
+"""
