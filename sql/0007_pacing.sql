@@ -43,6 +43,8 @@ CREATE TABLE throttle_pause (
     relay    text NOT NULL,
     provider text NOT NULL,
     until    timestamptz NOT NULL,
+    -- Since when one such pause has followed another.
+    since    timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (relay, provider)
 );
 

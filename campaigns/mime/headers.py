@@ -20,6 +20,8 @@ _WORD_BYTES = 39
 _LINE_CHARACTERS = 76
 _UNPRINTABLE = re.compile(r"[\x00-\x20\x7f-\x9f\u2028\u2029]+")
 _NAMED = re.compile(r"\s*(.*?)\s*<([^<>]*)>\s*", re.DOTALL)
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_ANOTHER_ADDRESS = re.compile(r"[<>]|\S@\S")
 _ATOMS = re.compile(r"[A-Za-z0-9!#$%&'*+/^_`{|}~ -]+")
 
 
@@ -34,8 +36,10 @@ def parse_mailbox(text: str) -> Mailbox:
     name, email = named.groups() if named else ("", text)
     if _UNPRINTABLE.search(name.replace(" ", "")):
         raise InputError(f"{text!r} has a line break or control character in its name.")
-    if len(name) > 1 and name[0] == name[-1] == '"':
+    if _QUOTED.fullmatch(name):
         name = re.sub(r"\\(.)", r"\1", name[1:-1])
+    elif name != email and _ANOTHER_ADDRESS.search(name):
+        raise InputError(f"{text[:300]!r} seems to be several addresses. Give each on its own.")
     return Mailbox(name, parse_address(email).email)
 
 

@@ -17,6 +17,7 @@ _MAX_LINE_BYTES = 998  # RFC 5322 §2.1.1
 _MAX_HEADER_BYTES = 2**20
 _HEADER = re.compile(rb"[!-9;-~]+:[^\r]*(?:\r\n[ \t][^\r]*)*")
 _HEADERS = re.compile(rb"(?:%b\r\n)++" % _HEADER.pattern)
+_DROPPED = re.compile(rb"bcc:.*|(?:message-id|date):\s*", re.IGNORECASE | re.DOTALL)
 _ATTACHED = re.compile(
     rb"\ncontent-disposition:\s*(?:attachment|inline;\s*filename)", re.IGNORECASE
 )
@@ -38,7 +39,10 @@ def draft_raw(data: bytes, addressing: Addressing) -> Draft:
 
     def addresses(*names: str) -> list[str]:
         values = [value for name in names for value in headers.get_all(name, [])]
-        return [address for _, address in getaddresses(values) if address]
+        try:
+            return [address for _, address in getaddresses(values) if address]
+        except RecursionError:
+            raise InputError("The message's addresses are nested too deeply.") from None
 
     if not addresses("From"):
         raise InputError("The message has no From header.")
@@ -47,7 +51,7 @@ def draft_raw(data: bytes, addressing: Addressing) -> Draft:
         if addressing.sender
         else parse_address(addresses("From")[0])
     )
-    kept = [each for each in _HEADER.findall(head) if not each.lower().startswith(b"bcc:")]
+    kept = [each for each in _HEADER.findall(head) if not _DROPPED.fullmatch(each)]
     content = b"\r\n".join([*kept, b"", body])
     return Draft(
         wire_form(sender.email),
@@ -56,5 +60,5 @@ def draft_raw(data: bytes, addressing: Addressing) -> Draft:
         content,
         bool(_ATTACHED.search(content)),
         own_message_id=headers.get("Message-ID", "").strip() or None,
-        has_date="Date" in headers,
+        has_date=bool(headers.get("Date", "").strip()),
     )

@@ -50,11 +50,11 @@ def delete_template(db: Database, name: str) -> None:
 
 
 def parse_values(text: str, source: str) -> dict[str, Any]:
-    """A JSON object, with empty text for each null, which no filter can then turn into "None"."""
+    """A JSON object. A null is a missing value, which no filter can turn into "None"."""
 
     def without_null(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: without_null(each) for key, each in value.items()}
+            return {key: without_null(each) for key, each in value.items() if each is not None}
         return (
             [*map(without_null, value)]
             if isinstance(value, list)

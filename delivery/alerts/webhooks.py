@@ -34,6 +34,7 @@ _POLL_SECONDS = 1
 _CALL_SECONDS = 5
 _FAREWELL_SECONDS = 10
 _AFTER_FAILURE_SECONDS = 15
+_REFUSALS_OF_ONE_CALL = (400, 409, 413, 422)
 
 
 @dataclass(frozen=True)
@@ -126,18 +127,22 @@ class _Poster:
         due = _DUE_EVENTS if self._signing else _DUE_ALERT
         while time.monotonic() > self._resume_at and (calls := fetch_all(db, _Call, due)):
             for call in calls:
-                if trouble := self._post(call):
-                    log.warning(
-                        "The %s webhook failed, and will be repeated: %s", self._channel, trouble
-                    )
-                    execute(db, _POSTPONE, id=call.id)
+                status, trouble = self._post(call)
+                if 200 <= status < 300:
+                    execute(db, "DELETE FROM outbox WHERE id = %(id)s", id=call.id)
+                    continue
+                log.warning(
+                    "The %s webhook failed, and will be repeated: %s", self._channel, trouble
+                )
+                execute(db, _POSTPONE, id=call.id)
+                # A receiver that refuses one event may well take the next.
+                if not (self._signing and status in _REFUSALS_OF_ONE_CALL):
                     self._resume_at = time.monotonic() + _AFTER_FAILURE_SECONDS
                     break
-                execute(db, "DELETE FROM outbox WHERE id = %(id)s", id=call.id)
         execute(db, "SELECT pg_advisory_unlock(%(key)s)", key=lock.value)
 
-    def _post(self, call: _Call) -> str | None:
-        """Returns what went wrong, without the URL: Slack's is a secret."""
+    def _post(self, call: _Call) -> tuple[int, str]:
+        """Returns the HTTP status or 0, and words for it without the URL: Slack's is a secret."""
         import httpx  # 80 ms that a run with nothing to tell does not spend
 
         self._client = self._client or httpx.Client(timeout=_CALL_SECONDS, follow_redirects=False)
@@ -151,9 +156,9 @@ class _Poster:
                     int(response.headers["content-length"]) < 2**16
                 ):
                     list(response.iter_raw())  # So that the connection serves the next call.
-                return None if response.is_success else f"HTTP status {response.status_code}"
+                return response.status_code, f"HTTP status {response.status_code}"
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            return f"{type(error).__name__} {error}".replace(self._url, "its URL")
+            return 0, f"{type(error).__name__} {error}".replace(self._url, "its URL")
 
 
 def _signature_headers(settings: EventSettings, call_id: str, body: bytes) -> dict[str, str]:
@@ -179,6 +184,6 @@ _DUE_ALERT = """
 # An alert is tried at each run. An event that keeps failing waits up to an hour.
 _POSTPONE = """
     UPDATE outbox SET attempts = attempts + 1, next_attempt_at = now() + CASE channel
-        WHEN 'event' THEN least(attempts ^ 2, 60) * interval '1 minute' ELSE interval '0' END
+        WHEN 'event' THEN least((attempts + 1) ^ 2, 60) * interval '1 minute' ELSE interval '0' END
     WHERE id = %(id)s
 """

@@ -10,6 +10,7 @@ import psycopg
 from campaigns.links import Signer
 from campaigns.mime.headers import parse_mailbox
 from campaigns.store import senders_in_use
+from delivery.control import release_relay
 from delivery.dkim.signing import Keyring
 from delivery.doctor.findings import Finding, ok, problem, warning
 from delivery.doctor.records import Records
@@ -68,6 +69,7 @@ async def _relay(
         )
     await connection.quit()
     connection.abort()
+    release_relay(db, name)
     security = {Security.TLS: "TLS", Security.STARTTLS: "STARTTLS", Security.NONE: "no TLS"}
     login = f"logged in as {relay.username}" if relay.username else "no login"
     return ok(

@@ -38,8 +38,9 @@ def check_health(db: Database, settings: DeliverySettings) -> Health:
     counted = {each.queue: each for each in fetch_all(db, QueueFigures, _FIGURES)}
     queues = [counted.get(name) or QueueFigures(name) for name in ("campaigns", "single_mails")]
     since = min(filter(None, (each.oldest_undeliverable_since for each in queues)), default=None)
-    problems = fetch_column(db, _HELD, relays=list(settings.relays))
-    if since and now - since >= timedelta(minutes=settings.alerts.threshold_minutes):
+    threshold = timedelta(minutes=settings.alerts.threshold_minutes)
+    problems = fetch_column(db, _HELD, relays=list(settings.relays), threshold=threshold)
+    if since and now - since >= threshold:
         waiting = sum(each.size for each in queues)
         failed = sum(each.unacknowledged for each in queues)
         problems.append(
@@ -60,8 +61,11 @@ _FIGURES = """
 """
 
 _HELD = """
-    SELECT format('Relay "%%s" is held until it accepts a mail: %%s', relay, reason)
+    SELECT format('Relay "%%s" is held until it accepts a mail or passes the doctor: %%s', relay, reason)
     FROM relay_hold WHERE relay = ANY (%(relays)s::text[])
+    UNION ALL
+    SELECT DISTINCT format('Relay "%%s" keeps throttling, or is over its quota.', relay)
+    FROM throttle_pause WHERE until > now() - interval '5 minutes' AND since <= now() - %(threshold)s
     UNION ALL
     SELECT format('"%%s" has paused itself. %%s', name, pause_reason)
     FROM campaign WHERE pause_reason IS NOT NULL

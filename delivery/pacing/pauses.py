@@ -29,7 +29,8 @@ def end_pauses(db: Database) -> None:
 
 _PAUSE = """
     INSERT INTO throttle_pause VALUES (%(relay)s, %(provider)s, now() + %(seconds)s * interval '1 second')
-    ON CONFLICT (relay, provider) DO UPDATE SET until = excluded.until
+    ON CONFLICT (relay, provider) DO UPDATE SET until = excluded.until, since = CASE
+        WHEN throttle_pause.until > now() - interval '5 minutes' THEN throttle_pause.since ELSE now() END
 """
 _PAUSES = """
     SELECT relay, provider, date_part('epoch', until - now()) AS seconds

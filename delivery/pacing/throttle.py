@@ -10,6 +10,7 @@ LONG_PAUSE_SECONDS = 100
 
 _IN_A_ROW_TO_PAUSE = 5
 _IN_A_ROW_FOR_QUOTA = 3
+_IN_A_ROW_OF_ONE_DOMAIN = 50  # After so many, it is no longer known that others get through.
 _PAUSES_SECONDS = (1, 2, 4, 8, 120, 300, 900)
 _SHARE_TO_SLOW_DOWN = 0.02
 _SLOW_DOWN_TO = 0.8
@@ -32,6 +33,7 @@ class Throttle:
         self._paused_until = 0.0
         self._pauses = 0
         self._in_a_row: set[Hashable] = set()
+        self._domains_in_a_row: set[str] = set()
         self._last_accepted_domain: str | None = None
         self._quiet_seconds = 0
         self._recent_rate = 0.0
@@ -46,21 +48,45 @@ class Throttle:
             self.ready_at = max(self.ready_at, now - _CATCH_UP_SECONDS) + 1 / self.rate
 
     def accepted(self, domain: str) -> None:
+        if blamed := self._domains_in_a_row:
+            if (
+                self._pauses
+                and len(blamed) == 1
+                and not blamed & {domain, self._last_accepted_domain}
+            ):
+                self.rate = None  # The pause was one domain's doing.
+            self._in_a_row.clear()
+            blamed.clear()
         self._accepted += 1
         self._last_accepted_domain = domain
-        if self._in_a_row:
-            self._in_a_row.clear()
         self._pauses = 0
 
-    def throttled(self, mail: Hashable, domain: str, now: float, *, again: bool) -> bool:
+    def throttled(
+        self, mail: Hashable, domain: str, now: float, *, again: bool, is_quota: bool
+    ) -> bool:
         """Notes a throttle reply. False if it seems to concern only this recipient or domain."""
+        if self.is_paused(now):
+            return True  # That mail was under way when the pause began.
         self._throttled_domains.add(domain)
-        others_get_through = self._last_accepted_domain not in (None, domain)
-        if others_get_through and len(self._throttled_domains) == 1:
-            return False
+        self._domains_in_a_row.add(domain)
         self._in_a_row.add(mail)
-        nothing_accepted = self._last_accepted_domain is None and len(self._in_a_row) > 1
-        if len(self._in_a_row) >= _IN_A_ROW_TO_PAUSE or (again and nothing_accepted):
+        in_a_row = len(self._in_a_row)
+        others_get_through = self._last_accepted_domain not in (None, domain)
+        if (
+            others_get_through
+            and len(self._throttled_domains) == 1
+            and in_a_row < _IN_A_ROW_OF_ONE_DOMAIN
+        ):
+            return False
+        if is_quota:
+            if is_ours := in_a_row >= _IN_A_ROW_FOR_QUOTA:
+                # After a short pause others are tried, and only their refusals bring a long one.
+                self._in_a_row.clear()
+                self.pause(now, for_long=self._pauses > 0)
+            return is_ours
+        if in_a_row >= _IN_A_ROW_TO_PAUSE or (
+            again and in_a_row > 1 and not self._last_accepted_domain
+        ):
             self.pause(now)
             return True
         if not again:
@@ -69,17 +95,13 @@ class Throttle:
                 self._slow_down(now)
         return self.slowed_at > now - 0.5
 
-    def over_quota(self, mail: Hashable, now: float) -> bool:
-        """Notes a reply that speaks of a quota. False while it may be only this recipient's."""
-        self._in_a_row.add(mail)
-        if is_ours := len(self._in_a_row) >= _IN_A_ROW_FOR_QUOTA:
-            self.pause(now, for_long=True)
-        return is_ours
+    def is_paused(self, now: float) -> bool:
+        return now < self._paused_until
 
     def pause(self, now: float, *, for_long: bool = False) -> None:
         """Each pause with no acceptance since the last is longer."""
-        if now < self._paused_until and not for_long:
-            return  # A reply to a mail that was under way when this pause began.
+        if self.is_paused(now) and not for_long:
+            return
         self._slow_down(now)
         step = -1 if for_long else min(self._pauses, len(_PAUSES_SECONDS) - 1)
         self._pauses += 1

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from campaigns.store import find_campaign
 from recipients.addresses import domain_key
-from recipients.database import Database, fetch_all, fetch_one, fetch_value, stream
+from recipients.database import Database, fetch_all, fetch_column, fetch_one, fetch_value, stream
 from recipients.errors import InputError
 
 
@@ -127,3 +127,14 @@ def failed_attempts(db: Database, entry_id: int) -> list[Attempt]:
         WHERE entry_id = %(id)s ORDER BY number
     """
     return fetch_all(db, Attempt, query, id=entry_id)
+
+
+def held_with_waiting(db: Database) -> list[str]:
+    """The campaigns whose waiting entries may not go out until a person resumes them."""
+    query = """
+        SELECT name FROM campaign
+        WHERE (state = 'paused' OR id IN (SELECT campaign_id FROM hold)) AND EXISTS (
+            SELECT FROM queue_entry WHERE coalesce(campaign_id, 0) = campaign.id AND status = 'queued'
+        )
+    """
+    return fetch_column(db, query)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import psycopg
+
 from delivery.faults.classifier import Fault, Reason
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job
@@ -36,7 +38,7 @@ def try_at_once(
     relay: str | None,
     on_sent: Callable[[Address], None],
 ) -> list[Try]:
-    cycle = Cycle(longest_wait_seconds=_LONGEST_WAIT_SECONDS)
+    cycle = Cycle(longest_wait_seconds=_LONGEST_WAIT_SECONDS, holds_relays=False)
     collector = _Collector(db, settings, on_sent)
     agenda = Agenda(db, settings, collector)
     lanes: dict[str, SingleLane] = {}
@@ -44,11 +46,16 @@ def try_at_once(
         provider = settings.provider_of(address.key)
         if provider not in lanes:
             lanes[provider] = agenda.open_lane(SingleLane, None, provider, relay)
+            lanes[provider].has_more = False
         job = Job(lanes[provider], Recipient(0, *address, {}), payload=payload)
         lanes[provider].jobs.append(job)
         collector.tries[job] = Try(address, job)
-    Run(db, settings, cycle, agenda, collector).until_done()
     tries = list(collector.tries.values())
+    try:
+        Run(db, settings, cycle, agenda, collector).until_done()
+    except psycopg.OperationalError:
+        if any(each.fault for each in tries):
+            raise  # Otherwise the mail has left, and a caller who heard of an error would repeat it.
     for each in tries:
         if collector.tally.troubles and not each.was_made:
             each.fault = Fault.ours(Reason.RELAY_FAULT, collector.tally.troubles[0])

@@ -75,6 +75,8 @@ class Cycle:
     """On the monotonic clock."""
     longest_wait_seconds: float = 61
     """A run that could only wait for longer leaves the rest to the next."""
+    holds_relays: bool = True
+    """Whether a relay that it gives up on counts against the queue's health."""
     is_continuous: bool = False
     """A worker's: it stays when nothing is due, and tries again what it has given up on."""
 

@@ -9,6 +9,7 @@ from delivery.control import hold_relay, release_relay
 from delivery.faults.classifier import DEAD_ADDRESS, SLOW_DOWN, Fault, Reason, classify
 from delivery.faults.streaks import BLOCKS_TO_HOLD, Streak
 from delivery.pacing.reputation import stop_campaign
+from delivery.providers import OTHER
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job, Mail
 from delivery.sending.lanes import Lane, OpenCampaign
@@ -119,7 +120,7 @@ class Outcomes:
         }
         found = []
         for relay, error in failing.items():
-            hold_relay(self._db, relay.name, error)
+            self._hold(relay, error)
             if relay.strands_mail or len(failing) == len(self._relays):
                 found.append(f'Relay "{relay.name}" is not taking mail: {error}')
         for lane in self._agenda.lanes:
@@ -139,38 +140,46 @@ class Outcomes:
         throttle = relay.throttle if early else route.throttle
         campaign = job.lane.campaign
         again = job.throttled_after is not None
+        is_quota = fault.reason is Reason.QUOTA
+        if (not campaign or (again and not relay.accepted)) and has_stand_in(
+            job.lane.choice, relay
+        ):
+            route.throttle.pause(now, for_long=not campaign)
+            self._supply.put_back(job)
+            return
         if not early and job.entry and job.entry.reason in SLOW_DOWN:
             self._recorder.failed(job, fault)  # Queued for this very reason before.
             return
-        if fault.reason is Reason.QUOTA and early:
-            throttle.pause(now, for_long=True)
-            general = True
-        elif fault.reason is Reason.QUOTA:
-            general = throttle.over_quota(job.recipient.address, now)
-        else:
-            if early and again:
-                throttle.pause(now)
-            domain = "" if early else domain_of(job.recipient.address)
-            general = throttle.throttled(job.recipient.address, domain, now, again=again) or early
+        if early and (again or is_quota):
+            throttle.pause(now, for_long=is_quota)
+        address = job.recipient.address
+        domain = "" if early else domain_of(address)
+        general = throttle.throttled(address, domain, now, again=again, is_quota=is_quota) or early
         job.throttled_alone += not general
         stuck = job.throttled_after == relay.accepted and not early and _is_old(campaign)
         job.throttled_after = relay.accepted
-        caller_waits = not (campaign or job.entry or has_stand_in(job.lane.choice, relay))
+        caller_waits = not (campaign or job.entry)
         if caller_waits or stuck or job.throttled_alone >= _THROTTLES_ALONE:
             self._recorder.failed(job, fault)
         else:
             self._supply.put_back(job, delay_seconds=max(1, job.throttled_alone))
+        if not early and job.lane.provider == OTHER and throttle.is_paused(now):
+            self._supply.try_another_domain(job.lane, domain)
 
     def _blame_relay(self, relay: Relay, fault: Fault, domain: str | None) -> None:
         relay.streak = relay.streak or Streak()
         relay.streak.add(fault, domain)
         if relay.streak.is_conclusive and not relay.is_down:
             relay.is_down = relay.may_be_held = True
-            hold_relay(self._db, relay.name, fault.error)
+            self._hold(relay, fault.error)
             if self._cycle.is_continuous:
                 relay.rest(time.monotonic())
             if self._cycle.is_continuous or any(not other.is_down for other in self._relays):
                 log.warning('Relay "%s" is left out for now: %s', relay.name, fault.error)
+
+    def _hold(self, relay: Relay, error: str) -> None:
+        if self._cycle.holds_relays:
+            hold_relay(self._db, relay.name, error)
 
     def _blame_sender(self, campaign: OpenCampaign, fault: Fault, domain: str | None) -> None:
         """One campaign's From address may be refused while the relay takes the others."""

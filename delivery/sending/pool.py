@@ -69,7 +69,7 @@ class Pool:
             self._limit = min(self._limit + 1, self.relay.settings.connections)
             self._widen_at = now + _WIDEN_SECONDS
         # One connection goes first, so that a wrong password is not tried ten times at once.
-        at_once = 3 * max(1, self._open) if self._answers else 1
+        at_once = 3 * self._open if self._answers and self._open else 1
         while len(self._opening) < min(at_once, self._limit - self._open):
             self._opening.add(self._tasks.create_task(self._serve()))
         return ready_at
@@ -102,7 +102,7 @@ class Pool:
         try:
             used = False
             while not (used and connection.broken):
-                used = await self._carry(connection, used)
+                await self._carry(connection, used)
                 self._recorder.commit()
                 self._on_change()
                 if (
@@ -111,6 +111,7 @@ class Pool:
                     or not await self._wait_for_mail()
                 ):
                     break
+                used = True  # A relay may close a connection that has idled, and is not at fault.
             self._open -= 1
             self._on_change()
             await connection.quit()
@@ -125,8 +126,8 @@ class Pool:
             self._idle.remove(woken)
         return woken.done() and bool(woken.result())
 
-    async def _carry(self, connection: Connection, used: bool) -> bool:
-        """Sends mail for as long as there is some. Returns whether the connection has been used."""
+    async def _carry(self, connection: Connection, used: bool) -> None:
+        """Sends mail for as long as there is some."""
         recorder, outcomes = self._recorder, self._outcomes
         accepted_during = -1
         mail = self._begin(connection)
@@ -145,7 +146,7 @@ class Pool:
                     connection.abort()
                     self._supply.put_back(mail.job)
                     self._put_back(following)
-                    return used
+                    return
                 else:
                     connection.send(message, following.envelope if following else None)
                     refusal = await connection.answer()
@@ -159,7 +160,6 @@ class Pool:
                 self._put_back(following)
                 break
             mail = following or self._begin(connection)
-        return used
 
     def _begin(self, connection: Connection) -> Mail | None:
         mail = self._take(connection)

@@ -129,4 +129,8 @@ def count_turn(choice: Choice, relay: Relay) -> None:
 
 
 def has_stand_in(choice: Choice, relay: Relay) -> bool:
-    return any(other is not relay and not other.is_down for other in choice)
+    now = time.monotonic()
+    return any(
+        other is not relay and not other.is_down and route.ready_at(now) < now + LONG_PAUSE_SECONDS
+        for other, route in choice.items()
+    )

@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING
 
 from delivery.dkim.signing import Keyring, signed
 from delivery.faults.classifier import Fault, Reason
+from delivery.pacing.reputation import stop_campaign
+from delivery.providers import OTHER
 from delivery.sending import routes
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job, Mail
@@ -28,7 +30,7 @@ from delivery.sending.routes import Route
 from delivery.settings import DeliverySettings
 from delivery.singles.payloads import load_payload
 from delivery.smtp.dialogue import Envelope, dot_stuffed
-from recipients.addresses import wire_form
+from recipients.addresses import domain_of, wire_form
 from recipients.consent import barred_among
 from recipients.database import Database
 from recipients.errors import InputError, UnavailableError
@@ -138,7 +140,19 @@ class Supply:
             entry = (time.monotonic() + delay_seconds, next(self._order), job)
             heapq.heappush(self._set_aside, entry)
         else:
-            self._requeue(job)
+            self._requeue(job, first=True)
+
+    def try_another_domain(self, lane: Lane, domain: str) -> None:
+        """Puts a recipient elsewhere first, whose fate shows whether only this domain throttles."""
+        while True:
+            others = (job for job in lane.jobs if domain_of(job.recipient.address) != domain)
+            if job := next(others, None):
+                lane.jobs.remove(job)
+                lane.jobs.appendleft(job)
+                return
+            if not (lane.is_open and lane.has_more and len(lane.jobs) < _MAX_SET_ASIDE):
+                return
+            self._agenda.refill(lane)
 
     def give_back_all(self) -> None:
         self._recall(inf)
@@ -262,6 +276,11 @@ class Supply:
         from campaigns.shapes import ShapeCache
 
         self._shapes = self._shapes or ShapeCache()
+        if self._cycle.is_continuous and not self._settings.public_url:  # Single mails can go on.
+            reason = "The worker's settings have no public_url."
+            stop_campaign(self._db, self._settings, campaign.id, campaign.name, OTHER, reason)
+            self._agenda.review()
+            return
         public_url = self._settings.require_public_url()
         campaign.composer = Composer.load(self._db, campaign.id, public_url, self._shapes)
         if campaign.composer is None:  # Deleted since the last review.
@@ -277,10 +296,10 @@ class Supply:
 
     def _recall(self, now: float) -> None:
         while self._set_aside and self._set_aside[0][0] <= now:
-            self._requeue(heapq.heappop(self._set_aside)[2])
+            self._requeue(heapq.heappop(self._set_aside)[2], first=False)
 
-    def _requeue(self, job: Job) -> None:
+    def _requeue(self, job: Job, *, first: bool) -> None:
         if job.lane.is_open:
-            job.lane.jobs.appendleft(job)
+            (job.lane.jobs.appendleft if first else job.lane.jobs.append)(job)
         else:
             self._recorder.untried(job)

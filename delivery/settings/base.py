@@ -18,7 +18,7 @@ from recipients.validation import with_input_errors
 
 def _require_https(url: SecretStr) -> SecretStr:
     parts = urlsplit(url.get_secret_value())
-    if parts.scheme != "https" or not parts.hostname:
+    if parts.scheme != "https" or not parts.hostname or parts.port == 0:  # A bad port raises.
         raise ValueError("give an address that begins with https://")
     return url
 

@@ -19,6 +19,7 @@ from delivery.queue.entries import (
     count_entries,
     failed_attempts,
     find_entry,
+    held_with_waiting,
     list_entries,
 )
 from delivery.singles.payloads import load_payload
@@ -134,6 +135,8 @@ def retry(
             raise click.UsageError("--update-recipient goes with --email.")
         _require(selection, everything)
         _tell(actions.send_again(database(), selection), "will be sent with the next run")
+        for name in held_with_waiting(database()):
+            click.echo(f'"{name}" is paused or held, and waits for `postroom campaign resume`.')
     elif len(selection.ids) == 1 and selection == Selection(selection.ids):
         (entry_id,) = selection.ids
         settings = home().settings

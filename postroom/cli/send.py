@@ -73,6 +73,8 @@ def send(
         raise click.UsageError("Values go with --template. --text and --html are sent as they are.")
     if not all("=" in pair for pair in pairs):
         raise click.UsageError("Write a value as NAME=TEXT.")
+    if [text, html, values, *attach].count(Path("-")) > 1:
+        raise click.UsageError("Only one option can read standard input.")
     db = database()
     attachments = [Attachment(path.name, read_bytes(path, MAX_MAIL_BYTES)) for path in attach]
     if raw:

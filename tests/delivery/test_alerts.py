@@ -155,3 +155,16 @@ def test_events_are_signed_and_each_comes_once(postroom, relay, receiver):
 def test_events_do_not_pile_up_where_no_webhook_is_set(postroom):
     postroom.send_campaign(readers(1))
     assert postroom.value("SELECT count(*) FROM outbox") == 0
+
+
+def test_an_event_that_is_refused_holds_up_no_other_and_comes_again(postroom, receiver):
+    postroom.configure(events={"url": receiver.url, "secret": SECRET})
+    receiver.status = 400
+    for each in readers(3):
+        postroom.run("recipients", "unsubscribe", each)
+    postroom.run("mass-mailing")
+    receiver.status = 200
+    postroom.move_clock(timedelta(minutes=1))
+    postroom.run("mass-mailing")
+    ids = [call.headers["webhook-id"] for call in receiver.calls]
+    assert len(set(ids)) == 3 and ids[:3] == ids[3:]

@@ -169,8 +169,9 @@ def test_a_campaign_pauses_itself_with_one_alert_and_can_go_on(postroom, relay, 
     assert not postroom.json("status", status=1)["healthy"]
 
     relay.behave()
+    told = postroom.run("queue", "retry", "--reason", report["failures"][0]["reason"]).stdout
+    assert "waits for `postroom campaign resume`" in told
     postroom.run("campaign", "resume", "weekly")
-    postroom.run("queue", "retry", "--reason", report["failures"][0]["reason"])
     postroom.run("mass-mailing")
     assert postroom.totals() == {"sent": 3000}
 
@@ -200,3 +201,21 @@ def test_complaints_pause_a_campaign_but_not_again_for_mail_before_a_resume(post
     complain(10)
     postroom.run("mass-mailing")
     assert postroom.totals() == {"sent": 1500}
+
+
+@pytest.mark.parametrize("reply", ["451 4.7.1 Rate limit exceeded", "450 Over the daily limit"])
+def test_one_throttling_domain_at_the_front_of_a_list_starves_no_other(postroom, relay, reply):
+    relay.answer("RCPT", reply, to="@slow.")
+    postroom.schedule_campaign(readers(230, "slow.example.org") + readers(100))
+    postroom.start("mass-mailing")
+    wait_until(lambda: len(relay.mails) == 100)
+
+
+def test_throttling_that_lasts_is_unhealthy(postroom, relay):
+    postroom.configure(alerts={"threshold_minutes": 20})
+    relay.answer("MAIL", "454 Daily message quota exceeded")
+    postroom.schedule_campaign(readers(20))
+    for status in (0, 0, 1):
+        postroom.run("mass-mailing")
+        postroom.run("status", status=status)
+        postroom.move_clock(timedelta(minutes=16))

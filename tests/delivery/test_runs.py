@@ -99,12 +99,7 @@ def test_a_signal_finishes_what_is_in_flight(postroom, relay, number):
 
 def test_a_run_that_loses_its_session_stops(postroom, relay):
     run = start_slow_run(postroom, relay, readers(1000))
-    postroom.db.execute(
-        """
-        SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-        WHERE application_name = 'postroom' AND datname = current_database()
-        """
-    )
+    postroom.end_sessions()
     _, errors = run.communicate(timeout=30)
     assert run.returncode == 1 and errors.startswith("The database is not available")
     relay.delay_seconds = 0

@@ -66,7 +66,9 @@ def test_a_stored_template_is_filled_with_values(postroom, relay):
     )
     toml = 'subject = "For {{ email }}"\nfrom = "shop@example.com"\nbody = "body.html"'
     postroom.run("template", "add", postroom.write("reset/template.toml", toml).parent)
-    values = postroom.write("values.json", '{"user": {"name": "<Ada>", "title": null}}')
+    values = postroom.write(
+        "values.json", '{"user": {"name": "<Ada>", "title": null}, "link": null}'
+    )
     send = ["send", "--to", ADA, "--template", "reset", "--values", values]
     assert 'body.html, line 1: no value was given for "link"' in postroom.refusal(*send)
     postroom.run(*send, "--value", "link=https://example.com/?a=b&c")
@@ -100,6 +102,7 @@ def test_a_raw_message_goes_as_it_is_but_for_line_ends_and_bcc(postroom, relay):
     ("message", "words"),
     [
         ("Hello Ada", "must begin with its headers"),
+        ("From: a@example.com\nTo: " + ("(" * 900 + "\n ") * 3 + "x\n\nHi", "nested too deeply"),
         (f"To: {ADA}\n\nHello", "no From header"),
         ("From: a@example.com\n\nHello", "needs 1 to 1,000 recipients"),
         (f"From: a@example.com\nTo: {ADA}\n\n{'x' * 999}", "Line 4 of the message is too long"),
@@ -247,3 +250,27 @@ def test_a_direct_call_that_failed_may_be_repeated_for_those_it_did_not_reach(po
     for status in (1, 0):
         postroom.send("--mode=direct", "--idempotency-key=k", "--cc=bo@example.org", status=status)
     assert relay.recipients == [ADA, "bo@example.org"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--cc", "Ann <ann@example.org>, Bob <bob@example.org>"], "several addresses"),
+        (["--cc", '"Ann" <ann@example.org>, "Bob" <bob@example.org>'], "several addresses"),
+        (["--cc", "ann@example.org; Bob <bob@example.org>"], "several addresses"),
+        (["--html", "-", "--attach", "-"], "Only one option can read standard input"),
+    ],
+)
+def test_input_of_which_a_part_would_be_lost_is_refused(postroom, options, words):
+    assert words in postroom.refusal(*postroom.send_arguments(*options))
+
+
+def test_a_mail_that_has_left_is_a_success_even_if_the_database_then_goes(postroom, relay):
+    relay.answer("MESSAGE", lambda _: postroom.end_sessions())
+    assert postroom.send()["status"] == "sent"
+
+
+def test_a_direct_call_that_fails_holds_no_relay(postroom):
+    postroom.configure_relay(port=free_port())
+    postroom.send("--mode", "direct", status=1)
+    assert postroom.json("status")["healthy"]

@@ -114,3 +114,21 @@ def test_trouble_with_the_metrics_file_stops_no_mail(postroom, relay):
     postroom.configure(metrics={"file": "missing/metrics.prom"})
     assert "Cannot write the metrics" in postroom.send_campaign(readers(3)).stderr
     assert relay.recipients == readers(3)
+
+
+def test_a_relay_that_closes_idle_connections_costs_no_attempt(postroom, relay):
+    relay.idle_seconds = 0.3
+    postroom.start_worker()
+    for number in range(1, 5):
+        postroom.send("--mode", "queued")
+        wait_until(lambda number=number: len(relay.mails) == number and not relay.open_connections)
+    assert [entry["error"] for entry in postroom.queue()] == [None] * 4
+
+
+def test_a_worker_without_public_url_pauses_the_campaign_and_stays(postroom, relay):
+    postroom.schedule_campaign(readers(3))
+    postroom.configure(public_url=None)
+    postroom.start_worker()
+    assert "public_url" in wait_until(lambda: postroom.report()["pause_reason"])
+    assert postroom.send("--mode", "queued")["status"] == "queued"
+    wait_until(lambda: relay.mails)

@@ -198,6 +198,14 @@ class Postroom:
     def value(self, query, *values):
         return self.db.execute(query, values or None).fetchone()[0]
 
+    def end_sessions(self):
+        self.db.execute(
+            """
+            SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+            WHERE application_name = 'postroom' AND datname = current_database()
+            """
+        )
+
     def wait_for_senders_to_go(self):
         """A session ends a moment after its process."""
         wait_until(lambda: not self.value("SELECT count(*) FROM live_sender"))

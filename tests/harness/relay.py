@@ -56,6 +56,8 @@ class Relay(socketserver.ThreadingTCPServer):
         self.open_connections = 0
         self.delay_seconds = 0
         """Before it answers a message."""
+        self.idle_seconds = None
+        """After which it hangs up."""
         self.mails_per_connection = inf
         self.invites_without_recipient = False
         self.dribbles = False
@@ -114,6 +116,7 @@ class _Session(socketserver.StreamRequestHandler):
 
     def handle(self):
         relay = self.server
+        self.request.settimeout(relay.idle_seconds)
         with relay.lock:
             relay.connections += 1
             relay.open_connections += 1

@@ -18,6 +18,7 @@ RELAY = '[relays.main]\nhost = "smtp.example.com"\n'
         ('database_url = "postgres//a:hunter2@b"', '"database_url": give a URL'),
         ('public_url = "news.example.com"', '"public_url": give an address'),
         ("[queue]\nmax_attempts = 0", '"queue.max_attempts"'),
+        ('[alerts]\nwebhook_url = "https://example.com:99999/hunter2"', '"alerts.webhook_url"'),
         ("[relays", "line 1"),
     ],
 )
