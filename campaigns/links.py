@@ -50,10 +50,24 @@ class Signer:
         """The left side of the Message-ID, the same at every attempt."""
         return _sign(self._for_message_ids, _IDS.pack(campaign_id, recipient_id)).hex()
 
+    def read_mail_id(self, mail_id: str) -> MailRef | None:
+        try:
+            ref = MailRef(*_IDS.unpack_from(bytes.fromhex(mail_id)))
+        except (ValueError, struct.error):
+            return None
+        return ref if hmac.compare_digest(self.mail_id(*ref), mail_id) else None
+
     def single_mail_id(self, nonce: bytes, address: str) -> str:
         """Of 8 bytes, and the address of a single mail's only recipient, which it does not show."""
         signed = _sign(self._for_single_mails, nonce + address.encode())
         return (nonce + signed[-_SIGNATURE_BYTES:]).hex()
+
+    def is_single_mail_id(self, mail_id: str, address: str) -> bool:
+        try:
+            nonce = bytes.fromhex(mail_id)[: _IDS.size]
+        except ValueError:
+            return False
+        return hmac.compare_digest(self.single_mail_id(nonce, address), mail_id)
 
 
 def _keyed(secret: bytes, purpose: bytes) -> hashlib.blake2b:

@@ -5,10 +5,13 @@ only later, and writing one never waits for an import.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from recipients.addresses import parse_address
-from recipients.database import Database, execute, fetch_value
+from recipients.database import Database, execute, fetch_all, fetch_value
+from recipients.errors import InputError
 from recipients.events import emit
 
 
@@ -18,6 +21,16 @@ class Status(StrEnum):
     UNSUBSCRIBED = "unsubscribed"
     BOUNCED = "bounced"
     COMPLAINED = "complained"
+
+
+@dataclass(frozen=True)
+class Bar:
+    """An opt-out or a suppression."""
+
+    status: str
+    cause: str
+    evidence: str | None
+    created_at: datetime
 
 
 def unsubscribe(db: Database, email: str, source: str) -> bool:
@@ -42,6 +55,25 @@ def has_opted_out(db: Database, address: str) -> bool:
     """By unsubscribing or by complaining: the person's own will, which no other address escapes."""
     query = "SELECT EXISTS (SELECT FROM barred WHERE address = %(address)s AND status <> 'bounced')"
     return bool(fetch_value(db, query, address=address))
+
+
+def bars_on(db: Database, email: str) -> list[Bar]:
+    query = """
+        SELECT status, cause, evidence, created_at FROM suppression WHERE address = %(address)s
+        UNION ALL
+        SELECT 'unsubscribed', source, NULL, created_at FROM opt_out WHERE address = %(address)s
+        ORDER BY created_at, cause
+    """
+    return fetch_all(db, Bar, query, address=parse_address(email).key)
+
+
+def lift_bounced(db: Database, email: str) -> None:
+    """A complaint or an opt-out is the person's own will, and nothing lifts it."""
+    address = parse_address(email)
+    query = "DELETE FROM suppression WHERE address = %(address)s AND status = 'bounced'"
+    if not execute(db, query, address=address.key):
+        will = " A complaint or an opt-out cannot be lifted." * has_opted_out(db, address.key)
+        raise InputError(f"{address.email} is not suppressed for a bounce.{will}")
 
 
 def barred_among(db: Database, addresses: Sequence[str], campaign_id: int) -> set[str]:

@@ -1,16 +1,31 @@
 -- Mail that came back after a relay had accepted it, and complaints.
 
+-- What one bounce says about one recipient.
 CREATE TABLE bounce (
     id            bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    -- NULL unless it is tied to a campaign's mail.
+    -- The same for every copy. A mail that we sent has at most one row of each kind, however many
+    -- ways the news of it took.
+    fingerprint   bytea NOT NULL UNIQUE,
+    -- The file, mailbox or webhook that it came from.
+    source        text NOT NULL,
+    -- Whether a signed id ties it to a mail that we sent.
+    matched       boolean NOT NULL,
+    -- NULL unless that was a campaign's mail. After a correction, the recipient is `mailed_as`.
     campaign_id   integer REFERENCES campaign ON DELETE SET NULL,
     recipient_id  integer,
     email         text,
+    address       text COLLATE "C",
+    -- A delay warning is 'other'.
     kind          text NOT NULL CHECK (kind IN ('hard', 'soft', 'complaint', 'auto-reply', 'other')),
     smtp_code     integer,
     enhanced_code text,
     reason        text,
-    error         text,
-    received_at   timestamptz NOT NULL DEFAULT now()
+    error         text NOT NULL,
+    -- A person has lifted the address's suppression since, so this counts towards no other.
+    forgiven      boolean NOT NULL DEFAULT false,
+    received_at   timestamptz NOT NULL DEFAULT now(),
+    CHECK (matched OR recipient_id IS NULL),
+    CHECK ((kind IN ('hard', 'soft')) = (reason IS NOT NULL))
 );
 CREATE INDEX ON bounce (campaign_id, received_at);
+CREATE INDEX ON bounce (address);

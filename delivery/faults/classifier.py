@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from delivery.smtp.dialogue import Refusal, Stage
 
@@ -19,6 +20,7 @@ MAX_ERROR_CHARACTERS = 2000
 class Reason(StrEnum):
     BAD_MAILBOX = "bad-mailbox"
     BAD_DOMAIN = "bad-domain"
+    MAILBOX_DISABLED = "mailbox-disabled"
     MAILBOX_FULL = "mailbox-full"
     GREYLISTED = "greylisted"
     MESSAGE_TOO_BIG = "message-too-big"
@@ -27,6 +29,7 @@ class Reason(StrEnum):
     QUOTA = "quota"
     SENDER_REFUSED = "sender-refused"
     RELAY_FAULT = "relay-fault"
+    UNREACHABLE = "unreachable"
     NO_REPLY = "no-reply"
     UNCONFIRMED = "unconfirmed"
     NEEDS_SMTPUTF8 = "needs-smtputf8"
@@ -49,7 +52,7 @@ class Fault:
 
     @classmethod
     def ours(cls, reason: Reason, error: str) -> "Fault":
-        return cls(reason, None, None, _printable(error))
+        return cls(reason, None, None, printable(error))
 
 
 # Not part of an IP address or a version number.
@@ -58,15 +61,57 @@ _CONTINUATION = re.compile(r"(?:^| )[45]\d\d[- ](?:[45]\.\d{1,2}\.\d{1,3} )?")
 # An address or link may hold any word, such as spam.fan@example.org.
 _NOT_WORDS = re.compile(r"(?<!\S)\S*(?:@|://)\S*")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+_REPLY_CODE = re.compile(
+    r"(?<![\w./=+-])(?:4[25]|5[0-57])\d(?=[ :,-]|$)(?! (?:hours|minutes|bytes))"
+)
 
 
 def classify(refusal: Refusal) -> Fault:
-    error = _printable(refusal.text)
+    error = printable(refusal.text)
     found = _ENHANCED_CODE.search(error) if refusal.code else None
     enhanced = found[0] if found else None
     return Fault(
         _reason(refusal.stage, refusal.code, enhanced, error), refusal.code, enhanced, error
     )
+
+
+def classify_report(
+    said: str,
+    status: str = "",
+    context: str = "",
+    *,
+    claimed: Reason = Reason.OTHER,
+    temporary: bool = False,
+) -> Fault:
+    """A failure that is told of afterwards, in a bounce or by a provider.
+
+    `said` is about this recipient, and `status` is the reporter's enhanced code. The text around
+    them, and then the reason that the reporter claims, count only where those two tell nothing.
+    """
+    error, context, status = _one_line(said), _one_line(context), _one_line(status)
+    found = _REPLY_CODE.search(error or context)
+    code = int(found[0]) if found else None
+    # The refusing server's own code comes first. The reporter's is often just 5.0.0.
+    codes = _ENHANCED_CODE.findall(f"{error or context} {status}")
+    enhanced = next((each for each in codes if not each.endswith(".0.0")), next(iter(codes), None))
+    passing = str(code or enhanced).startswith("4")
+    reason = _by_words(_words(enhanced, f"{error} {status}"))
+    reason = reason or _by_code(code or (450 if passing else 550), enhanced)
+    if reason is Reason.OTHER:
+        reason = _by_words(_words(enhanced, context)) or claimed
+    if reason in DEAD_ADDRESS:
+        doubt = _first_fit("doubt", f"{error} {context}".lower())
+        reason = doubt or (Reason.OTHER if temporary or passing else reason)
+    return Fault(reason, code, enhanced, error or context or status)
+
+
+def _one_line(text: str) -> str:
+    return printable(" ".join(text[: 2 * MAX_ERROR_CHARACTERS].split()))
+
+
+def _words(enhanced: str | None, error: str) -> str:
+    words = _NOT_WORDS.sub("", _CONTINUATION.sub(" ", error)).lower()
+    return " ".join([enhanced or "", *words.split()])
 
 
 def _reason(stage: Stage, code: int | None, enhanced: str | None, error: str) -> Reason:
@@ -75,8 +120,7 @@ def _reason(stage: Stage, code: int | None, enhanced: str | None, error: str) ->
         if stage is Stage.MESSAGE:
             return Reason.UNCONFIRMED
         return Reason.RELAY_FAULT if before_recipient else Reason.NO_REPLY
-    words = _NOT_WORDS.sub("", _CONTINUATION.sub(" ", error)).lower()
-    said = _by_words(" ".join([enhanced or "", *words.split()])) or _by_code(code, enhanced)
+    said = _by_words(_words(enhanced, error)) or _by_code(code, enhanced)
     if said in SLOW_DOWN:
         return said
     if stage is Stage.MAIL and code != 421 and said is not Reason.RELAY_FAULT:
@@ -87,7 +131,11 @@ def _reason(stage: Stage, code: int | None, enhanced: str | None, error: str) ->
 
 @lru_cache(maxsize=1024)
 def _by_words(words: str) -> Reason | None:
-    return next((reason for pattern, reason in _patterns()[0] if pattern.search(words)), None)
+    return _first_fit("rule", words)
+
+
+def _first_fit(section: str, words: str) -> Reason | None:
+    return next((reason for pattern, reason in _rules(section) if pattern.search(words)), None)
 
 
 def _by_code(code: int, enhanced: str | None) -> Reason:
@@ -96,19 +144,22 @@ def _by_code(code: int, enhanced: str | None) -> Reason:
     if enhanced is None:
         return Reason.OTHER
     _, subject, detail = enhanced.split(".")
-    table = _patterns()[1]
+    table = _patterns()["enhanced"]
     # Greylisting servers use 4.7.x as well, so without a telling word only 5.7.x is a block.
     general = table.get(subject) if code >= 500 else None
-    return table.get(f"{subject}.{detail}") or general or Reason.OTHER
+    return Reason(table.get(f"{subject}.{detail}") or general or Reason.OTHER)
 
 
 @cache
-def _patterns() -> tuple[list[tuple[re.Pattern[str], Reason]], dict[str, Reason]]:
-    data = tomllib.loads(Path(__file__).with_name("patterns.toml").read_text("utf-8"))
-    rules = [(re.compile("|".join(rule["words"])), Reason(rule["reason"])) for rule in data["rule"]]
-    return rules, {code: Reason(reason) for code, reason in data["enhanced"].items()}
+def _patterns() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("patterns.toml").read_text("utf-8"))
 
 
-def _printable(text: str) -> str:
+@cache
+def _rules(section: str) -> list[tuple[re.Pattern[str], Reason]]:
+    return [(re.compile("|".join(r["words"])), Reason(r["reason"])) for r in _patterns()[section]]
+
+
+def printable(text: str) -> str:
     """Safe to store and to show on a terminal."""
     return _CONTROLS.sub(" ", text[:MAX_ERROR_CHARACTERS])

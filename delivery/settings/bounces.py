@@ -1,19 +1,53 @@
 """[bounces]"""
 
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from delivery.settings.base import Section
+from delivery.settings.base import Days, Section, Token
 from recipients.addresses import parse_address, wire_form
 from recipients.validation import with_input_errors
 
 _MAX_VERP_STEM_BYTES = 21  # With "+" and an id of 42, the 64 that a local part may have.
 
+# As IMAP spells it, and safe between quotes: printable ASCII without " and a backslash.
+_Folder = Annotated[str, Field(pattern=r"^[ !#-\[\]-~]+$")]
+_Topic = Annotated[
+    str, Field(pattern=r"^arn:aws[a-z-]*:sns:[a-z]{2}(-[a-z]+)+-[0-9]+:[0-9]{12}:[\w-]+$")
+]
+
+
+class ImapSettings(Section):
+    host: Annotated[str, Field(pattern=r"^[^\s/@]+$")]
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    security: Literal["tls", "starttls"] = "tls"
+    ca_file: Path | None = None
+    username: Annotated[str, Field(pattern=r"^[^\s]+$")]
+    password: Annotated[SecretStr, Field(min_length=1)]
+    folder: _Folder = "INBOX"
+    handled_folder: _Folder = "Handled"
+    timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 60
+
+    @model_validator(mode="after")
+    def _check_folders(self) -> Self:
+        if self.folder.lower() == self.handled_folder.lower():
+            raise ValueError("folder and handled_folder must differ")
+        return self
+
+    @property
+    def chosen_port(self) -> int:
+        return self.port or (993 if self.security == "tls" else 143)
+
 
 class BounceSettings(Section):
     return_path: Annotated[str, AfterValidator(with_input_errors(parse_address))] | None = None
     verp: bool = False
+    full_mailbox_campaigns: Annotated[int, Field(ge=2, le=1000)] = 3
+    full_mailbox_days: Days = 90
+    imap: ImapSettings | None = None
+    sns_topics: tuple[_Topic, ...] = ()
+    webhook_token: Token | None = None
 
     @model_validator(mode="after")
     def _check_verp(self) -> Self:

@@ -1,10 +1,13 @@
 """`report`"""
 
 import sys
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import chain
 
 import click
 
-from delivery.reports import Report, open_report
+from delivery.reports import Failure, Report, Returned, open_report
 from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import counted, print_json, print_table
 from recipients.spreadsheet import write_csv
@@ -13,9 +16,9 @@ from recipients.spreadsheet import write_csv
 @click.command(cls=Command)
 @click.argument("name")
 @json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print the failed recipients as CSV.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print failures and bounces as CSV.")
 def report(name: str, as_json: bool, as_csv: bool) -> None:
-    """Show a campaign's totals, and who failed with which SMTP code."""
+    """Show a campaign's totals, and whose mail failed or came back, with which SMTP code."""
     if as_json and as_csv:
         raise click.UsageError("Choose one of --json and --csv.")
     with open_report(database(), name) as opened:
@@ -33,17 +36,24 @@ def _as_json(report: Report) -> None:
             "holds": [{"provider": hold.provider, "reason": hold.reason} for hold in report.holds],
             "failure_groups": report.failure_groups,
             "failures": report.failures,
+            "returned": report.returned,
+            "complained": report.complained,
+            "bounce_groups": report.bounce_groups,
+            "bounces": report.bounces,
         }
     )
 
 
 def _as_csv(report: Report) -> None:
+    failed = ((each, each.failed_at, "failed") for each in report.failures)
+    returned = ((each, each.received_at, each.kind) for each in report.bounces)
+    rows: Iterable[tuple[Failure | Returned, datetime, str]] = chain(failed, returned)
     write_csv(
         sys.stdout,
-        ["email", "smtp_code", "enhanced_code", "reason", "error", "failed_at"],
+        ["email", "smtp_code", "enhanced_code", "reason", "error", "failed_at", "kind"],
         (
-            [f.email, f.smtp_code, f.enhanced_code, f.reason, f.error, f.failed_at.isoformat()]
-            for f in report.failures
+            [f.email, f.smtp_code, f.enhanced_code, f.reason, f.error, at.isoformat(), kind]
+            for f, at, kind in rows
         ),
     )
 
@@ -72,3 +82,22 @@ def _as_tables(report: Report) -> None:
             ["Recipient", "Code", "Reason", "Error"],
             ([f.email, f.smtp_code, f.reason, f.error] for f in report.failures),
         )
+    if report.bounce_groups:
+        _print_bounces(report)
+
+
+def _print_bounces(report: Report) -> None:
+    complaints = counted(report.complained, "complaint")
+    click.echo(f"\nOf those sent: {report.returned:,} returned, {complaints}.\n")
+    print_table(
+        ["Mails", "Kind", "Code", "Enhanced", "Reason"],
+        (
+            [g.recipients, g.kind, g.smtp_code, g.enhanced_code, g.reason]
+            for g in report.bounce_groups
+        ),
+    )
+    click.echo()
+    print_table(
+        ["Recipient", "Kind", "Code", "Reason", "Error"],
+        ([b.email, b.kind, b.smtp_code, b.reason, b.error] for b in report.bounces),
+    )
