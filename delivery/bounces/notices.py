@@ -4,6 +4,8 @@ They share a shape: an opening, then each address that failed with the reason be
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
 from delivery.bounces.anatomy import Anatomy
 from delivery.bounces.findings import Finding
@@ -12,15 +14,35 @@ from delivery.faults.classifier import classify_report
 
 MAX_RECIPIENTS = 1000
 _MAX_NOTICE_CHARACTERS = 20_000
+_MAX_PASSAGE_CHARACTERS = 1000
 # The look-behind keeps it linear: a match is tried once for each run of such characters.
 _ADDRESS = re.compile(
     r"(?<![\w.+=%&'/#$~-])[\w.+=%&'/#$~-]{1,80}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+){1,10}"
 )
+_QUOTING = "'./"
 _ONLY_MARKS = re.compile(r"[\W_]*+")
 
 
 def addresses_in(text: str) -> list[str]:
-    return list(dict.fromkeys(each.lstrip("'./") for each in _ADDRESS.findall(text)))
+    return list(dict.fromkeys(each.lstrip(_QUOTING) for each in _ADDRESS.findall(text)))
+
+
+def passages_about(addresses: Iterable[str], notice: str) -> defaultdict[str, str]:
+    """By address in lower case: what follows each mention of it, until another's."""
+    text, wanted = notice[:_MAX_NOTICE_CHARACTERS], {each.lower() for each in addresses}
+    mentions = [each for each in _ADDRESS.finditer(text) if _key(each) in wanted]
+    passages, end, words = defaultdict[str, str](str), len(text), ""
+    for mention in reversed(mentions):
+        # Addresses that are listed together share the reason that follows the list.
+        if not _ONLY_MARKS.fullmatch(text, mention.end(), end):
+            words = text[mention.start() : end]
+        passage = words[:_MAX_PASSAGE_CHARACTERS] + passages[_key(mention)]
+        passages[_key(mention)], end = passage[:_MAX_PASSAGE_CHARACTERS], mention.start()
+    return passages
+
+
+def _key(found: re.Match[str]) -> str:
+    return found[0].lstrip(_QUOTING).lower()
 
 
 def read_notice(mail: Anatomy, subject: str) -> list[Finding]:
@@ -29,15 +51,10 @@ def read_notice(mail: Anatomy, subject: str) -> list[Finding]:
     delayed = bool(phrase("delay").search(f"{subject}\n{text}"))
     places = _failed_addresses(mail, text)
     if len(places) > 1:
-        starts = list(places.values())
-        passages = [text[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
-        # Addresses that are listed together share the reason that follows the list.
-        for number in reversed(range(len(passages) - 1)):
-            if _ONLY_MARKS.fullmatch(_ADDRESS.sub("", passages[number])):
-                passages[number] = passages[number + 1]
+        passages = passages_about(places, text)
         return [
-            Finding.of_fault([address], classify_report(passage), delayed=delayed)
-            for address, passage in zip(places, passages, strict=True)
+            Finding.of_fault([each], classify_report(passages[each.lower()]), delayed=delayed)
+            for each in places
         ]
     declared = addresses_in(mail.headers["x-failed-recipients"])
     named = declared or list(places) or addresses_in(mail.returned["to"])
@@ -61,8 +78,8 @@ def _failed_addresses(mail: Anatomy, text: str) -> dict[str, int]:
     leading: dict[str, tuple[str, int]] = {}
     mentioned: dict[str, tuple[str, int]] = {}
     for found in _ADDRESS.finditer(text):
-        address = found[0].lstrip("'./")
-        key = address.lower()
+        address = found[0].lstrip(_QUOTING)
+        key = _key(found)
         before = text[max(0, found.start() - 100) : found.start()].rpartition("\n")[2]
         if declared and key not in declared:
             continue

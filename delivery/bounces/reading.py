@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from delivery.bounces.anatomy import Anatomy, Fields, UnreadableError, dissect
 from delivery.bounces.findings import Bounce, Finding, Kind, mail_ids_in
-from delivery.bounces.notices import MAX_RECIPIENTS, addresses_in, read_notice
+from delivery.bounces.notices import MAX_RECIPIENTS, addresses_in, passages_about, read_notice
 from delivery.bounces.phrases import phrase
 from delivery.bounces.providers import read_ses
 from delivery.faults.classifier import classify_report
@@ -113,7 +113,20 @@ def _read_report(text: str, mail: Anatomy) -> list[Finding]:
     named = [each for each in blocks if each.keys() & {"original-recipient", "final-recipient"}]
     if len(named) > MAX_RECIPIENTS:
         raise UnreadableError(f"It reports on more than {MAX_RECIPIENTS} recipients.")
-    return [_read_block(Fields.of(each), mail, alone=len(named) == 1) for each in named]
+    said = [(each, addresses_in(_recipient_fields(each))[:2]) for each in map(Fields.of, named)]
+    if len(said) == 1:
+        declared = addresses_in(mail.headers["x-failed-recipients"] or mail.returned["to"])
+        return [_read_block(said[0][0], said[0][1] or declared[:1], mail.notice)]
+    about = passages_about((name for _, names in said for name in names), mail.notice)
+    return [
+        _read_block(block, names, " ".join(about[name.lower()] for name in names))
+        for block, names in said
+    ]
+
+
+def _recipient_fields(block: Fields) -> str:
+    """The original recipient is the address that we wrote to. The final one may be its forward."""
+    return f"{block['original-recipient']} {block['final-recipient']}"
 
 
 def _value(piece: str) -> str:
@@ -121,16 +134,12 @@ def _value(piece: str) -> str:
     return re.split(r"\n\n|\n[A-Za-z][\w-]{1,60}: ", piece.partition(":")[2], maxsplit=1)[0]
 
 
-def _read_block(block: Fields, mail: Anatomy, *, alone: bool) -> Finding:
-    # The original recipient is the address that we wrote to. The final one may be its forward.
-    named = addresses_in(f"{block['original-recipient']} {block['final-recipient']}")[:2]
-    named = named or addresses_in(mail.headers["x-failed-recipients"] or mail.returned["to"])[:1]
+def _read_block(block: Fields, named: list[str], context: str) -> Finding:
     action, status = block["action"].lower(), block["status"]
     if action.startswith(_ARRIVED) or status.startswith("2."):
         return Finding(tuple(named), Kind.OTHER, f"Receipt: {action[:20]}")
     said = block["diagnostic-code"]
     kind, semicolon, rest = said.partition(";")
     said = rest.strip() if semicolon and " " not in kind.strip() else said
-    # Among several recipients, the notice's words may be about another one.
-    fault = classify_report(said, status, mail.notice if alone else "")
+    fault = classify_report(said, status, context)
     return Finding.of_fault(named, fault, delayed=action.startswith("delay"))

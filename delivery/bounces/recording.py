@@ -16,7 +16,8 @@ from delivery.faults.classifier import Reason, printable
 from delivery.settings.bounces import BounceSettings
 from recipients.database import Database, fetch_column, fetch_value
 
-_PASSING = [Reason.MAILBOX_FULL.value, Reason.MAILBOX_DISABLED.value]
+# One such bounce proves little. Those of several campaigns do.
+_PASSING = [Reason.MAILBOX_FULL.value, Reason.MAILBOX_DISABLED.value, Reason.SUSPECT_MAILBOX.value]
 
 
 @dataclass(frozen=True)

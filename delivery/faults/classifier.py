@@ -20,6 +20,7 @@ MAX_ERROR_CHARACTERS = 2000
 class Reason(StrEnum):
     BAD_MAILBOX = "bad-mailbox"
     BAD_DOMAIN = "bad-domain"
+    SUSPECT_MAILBOX = "suspect-mailbox"
     MAILBOX_DISABLED = "mailbox-disabled"
     MAILBOX_FULL = "mailbox-full"
     GREYLISTED = "greylisted"
@@ -100,8 +101,12 @@ def classify_report(
     if reason is Reason.OTHER:
         reason = _by_words(_words(enhanced, context)) or claimed
     if reason in DEAD_ADDRESS:
-        doubt = _first_fit("doubt", f"{error} {context}".lower())
-        reason = doubt or (Reason.OTHER if temporary or passing else reason)
+        whole = f"{error} {status} {context}".lower()
+        proved = (
+            reason is Reason.BAD_DOMAIN or claimed in DEAD_ADDRESS or _first_fit("proof", whole)
+        )
+        believed = reason if proved else Reason.SUSPECT_MAILBOX
+        reason = _first_fit("doubt", whole) or (Reason.OTHER if temporary or passing else believed)
     return Fault(reason, code, enhanced, error or context or status)
 
 

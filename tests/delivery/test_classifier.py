@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from delivery.faults.classifier import DEAD_ADDRESS, Reason, classify
+from delivery.faults.classifier import DEAD_ADDRESS, Reason, classify, classify_report
 from delivery.smtp.dialogue import Refusal, Stage
 from tests.harness.outside import outside
 
@@ -37,6 +37,26 @@ def test_no_address_is_dead_before_it_was_named(stage):
 
 def test_a_reply_is_safe_to_store_and_to_print():
     assert classify(Refusal(Stage.RCPT, 550, "550 a\x00\x1b[2Jb")).error == "550 a [2Jb"
+
+
+@pytest.mark.parametrize(
+    ("said", "status", "reason"),
+    [
+        ("550 User unknown", "5.1.1", Reason.BAD_MAILBOX),
+        ("550 User unknown (in reply to RCPT TO command)", "5.0.0", Reason.BAD_MAILBOX),
+        ("550 User unknown", "5.0.0", Reason.SUSPECT_MAILBOX),
+        ("550 5.1.1 User unknown (in reply to end of DATA command)", "", Reason.SUSPECT_MAILBOX),
+        ("after MAIL FROM:<a@example.com>: 550 5.1.1 User unknown", "", Reason.SENDER_REFUSED),
+        ("550 5.1.1 This account is disabled", "", Reason.MAILBOX_DISABLED),
+        ("450 4.1.1 User unknown", "", Reason.OTHER),
+        ("Host not found", "5.4.4", Reason.BAD_DOMAIN),
+        ("Host not found, try again", "", Reason.UNREACHABLE),
+        ("553 https://www.spamhaus.org/query", "5.1.1", Reason.POLICY_BLOCK),
+        ("", "5.2.2", Reason.MAILBOX_FULL),
+    ],
+)
+def test_a_bounce_must_prove_an_address_dead(said, status, reason):
+    assert classify_report(said, status).reason is reason
 
 
 CLASSES = {
