@@ -34,7 +34,7 @@ def _messages_at(path: Path) -> Iterator[Found]:
             return
         with path.open("rb") as file:
             if path.suffix.lower() == ".eml" or path.parent.name in _MAILDIR_FOLDERS:
-                yield str(path), file.read(min(path.stat().st_size, MAX_MESSAGE_BYTES) + 1)
+                yield str(path), file.read(MAX_MESSAGE_BYTES + 1)
             else:
                 yield from _messages_in(str(path), file)
     except OSError as error:
@@ -43,7 +43,7 @@ def _messages_at(path: Path) -> Iterator[Found]:
 
 def _contents(folder: Path) -> list[Path]:
     if maildir := [folder / name for name in _MAILDIR_FOLDERS if (folder / name).is_dir()]:
-        return maildir
+        return [*maildir, *sorted(folder.glob("*.eml"))]
     visible = sorted(each for each in folder.iterdir() if not each.name.startswith("."))
     files = [each for each in visible if each.is_file()]
     # Beside .eml files, the others are notes and the like. A Maildir's files have no suffix.

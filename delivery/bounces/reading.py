@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from email.errors import HeaderParseError
+from email.errors import MessageError
 from email.header import decode_header, make_header
 
 from pydantic import BaseModel, ValidationError
@@ -23,7 +23,7 @@ _REPORT_FIELD = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ARRIVED = ("deliver", "relayed", "expanded")  # RFC 3464 §2.3.3
-_MAX_SUBJECT_CHARACTERS = 500
+_MAX_HEADER_CHARACTERS = 500
 
 
 class _SnsMail(BaseModel):
@@ -67,24 +67,17 @@ def _findings(mail: Anatomy, report: Fields) -> list[Finding]:
         return [Finding.of_feedback(addresses_in(" ".join(named))[:3], report["feedback-type"])]
     if findings := _read_report(mail.report, mail):
         return findings
-    sender = headers["from"][:_MAX_SUBJECT_CHARACTERS]
-    by_system = phrase("system_sender").search(sender)
     is_away = phrase("auto_reply_subject").match(subject)
-    is_notice = not is_away and (
-        by_system
-        or "x-failed-recipients" in headers
-        or phrase("failure_subject").match(subject)
-        or (_is_unattended(headers) and phrase("failure_notice").search(mail.notice))
-    )
+    is_notice = not is_away and _is_from_a_mail_system(mail, subject)
     if is_notice and (findings := _read_report(mail.notice, mail) or read_notice(mail, subject)):
         return findings
     kind = Kind.AUTO_REPLY if is_away or _says_auto_reply(headers) else Kind.OTHER
-    return [Finding(tuple(addresses_in(sender)[:1]), kind, subject)]
+    return [Finding(tuple(addresses_in(headers["from"])[:1]), kind, subject)]
 
 
 def _subject(headers: Fields) -> str:
-    subject = headers["subject"][:_MAX_SUBJECT_CHARACTERS]
-    with suppress(HeaderParseError, LookupError, ValueError):  # It only helps to tell the form.
+    subject = headers["subject"][:_MAX_HEADER_CHARACTERS]
+    with suppress(MessageError, LookupError, ValueError):  # It only helps to tell the form.
         return str(make_header(decode_header(subject))) if "=?" in subject else subject
     return subject
 
@@ -97,9 +90,17 @@ def _says_auto_reply(headers: Fields) -> bool:
     )
 
 
-def _is_unattended(headers: Fields) -> bool:
-    no_answer = headers["return-path"] == "<>" or "no-reply@" in headers["from"].lower()
-    return no_answer and not _says_auto_reply(headers)
+def _is_from_a_mail_system(mail: Anatomy, subject: str) -> bool:
+    headers = mail.headers
+    sender = headers["from"][:_MAX_HEADER_CHARACTERS]
+    if phrase("system_sender").search(sender) or "x-failed-recipients" in headers:
+        return True
+    # An absence note may repeat our own subject, whatever that says, but returns no copy.
+    if _says_auto_reply(headers) and not mail.returned:
+        return False
+    unattended = phrase("no_return_path").match(headers["return-path"]) or "no-reply@" in sender
+    failure = unattended and phrase("failure_notice").search(mail.notice)
+    return bool(failure or phrase("failure_subject").match(subject))
 
 
 def _read_report(text: str, mail: Anatomy) -> list[Finding]:

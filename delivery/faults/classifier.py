@@ -96,10 +96,12 @@ def classify_report(
     codes = _ENHANCED_CODE.findall(f"{error or context} {status}")
     enhanced = next((each for each in codes if not each.endswith(".0.0")), next(iter(codes), None))
     passing = str(code or enhanced).startswith("4")
-    reason = _by_words(_words(enhanced, f"{error} {status}"))
-    reason = reason or _by_code(code or (450 if passing else 550), enhanced)
+    words = _words(enhanced, f"{error} {status}")
+    reason = _by_words(words) or _by_code(code or (450 if passing else 550), enhanced)
     if reason is Reason.OTHER:
-        reason = _by_words(_words(enhanced, context)) or claimed
+        around = _words(enhanced, context)
+        told = _first_fit("later", words) or _by_words(around) or _first_fit("later", around)
+        reason = told or claimed
     if reason in DEAD_ADDRESS:
         whole = f"{error} {status} {context}".lower()
         proved = (

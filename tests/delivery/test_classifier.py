@@ -23,6 +23,8 @@ def reason_of(reply, stage=Stage.RCPT):
         ("451 4.7.1 Come back later", Reason.OTHER),
         ("550 5.7.1 No", Reason.POLICY_BLOCK),
         ("550 10.5.1.1 is not welcome", Reason.OTHER),
+        ("421 4.4.2 Connection timed out", Reason.RELAY_FAULT),
+        ("501 Invalid domain name", Reason.OTHER),
         ("421 Going down", Reason.RELAY_FAULT),
     ],
 )

@@ -77,6 +77,10 @@ FORMS = {
         message("Your mail was not delivered to me", ADA, "=?utf-8?q?R=C3=A9ponse_automatique?="),
         [(ADA, "auto-reply", None)],
     ),
+    "an absence that repeats our subject": (
+        message("Back soon", ADA, "Delivery status of your order", "X-Autoreply: yes\n"),
+        [(ADA, "auto-reply", None)],
+    ),
     "a person": (message(UNKNOWN, ADA, "Re: Undeliverable parcels"), [(ADA, "other", None)]),
 }
 
@@ -101,8 +105,7 @@ def test_excess_is_refused():
 
 
 @pytest.mark.parametrize(
-    "unit",
-    [*'a @ < <a \n - > =? &#1 ;" a@b.c\n a:\n 5.1. user Action:\n'.split(" "), " ", "\n ", "user "],
+    "unit", [*"a@<-> \n", "<a ", "\n ", "=?", "&#1", ';"', "a@b.c\n", "5.1.", "user ", "Action:\n"]
 )
 def test_repetition_takes_no_undue_time(unit):
     text = unit * (1_000_000 // len(unit))

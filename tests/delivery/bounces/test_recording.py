@@ -87,7 +87,7 @@ def test_a_corrected_mails_bounce_is_the_new_addresss(postroom, relay):
     postroom.configure(queue={"enable_email_correction": True})
     relay.answer("RCPT", BLOCKED, to=ADA)
     postroom.send_campaign([ADA])
-    postroom.run("queue", "correct", postroom.queue()[0]["id"], BOB)
+    postroom.run("queue", "retry", postroom.queue()[0]["id"], "--email", BOB)
     postroom.run("retry-failed")
     take(postroom, dsn(relay.mails[0].data, BOB))
     assert [each["email"] for each in postroom.report()["bounces"]] == [BOB]
