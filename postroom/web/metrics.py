@@ -1,11 +1,11 @@
 """`/metrics`: the file that senders write. It needs no database, so it still tells of a dead one."""
 
-import hmac
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import PlainTextResponse
 
+from postroom.web.bearer import bears
 from postroom.web.site import PRIVATE_HEADERS, Site
 
 
@@ -13,12 +13,10 @@ def routes(site: Site) -> APIRouter:
     router = APIRouter()
     if (token := site.settings.metrics.token) is None:
         return router
-    expected = token.get_secret_value().encode()
 
     @router.get("/metrics")
     def metrics(authorization: Annotated[str, Header()] = "") -> Response:
-        scheme, _, given = authorization.partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(given.encode(), expected):
+        if not bears(authorization, token):
             return PlainTextResponse(
                 "Give the metrics token.\n", 401, {"WWW-Authenticate": "Bearer"}
             )

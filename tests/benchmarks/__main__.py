@@ -1,8 +1,12 @@
 import sys
 
-from tests.benchmarks import queue, sending
+from tests.benchmarks import bounces, pacing, queue, sending
 
-known = {each.__name__: each for module in [sending, queue] for each in module.BENCHMARKS}
+known = {
+    each.__name__: each
+    for module in [sending, queue, pacing, bounces]
+    for each in module.BENCHMARKS
+}
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(known)}")
 for name in sys.argv[1:] or known:

@@ -20,6 +20,7 @@ def reason_of(reply, stage=Stage.RCPT):
         ("550 5.1.1 Too many connections from your host", Reason.THROTTLED),
         ("550 User unknown, or your network is blacklisted", Reason.POLICY_BLOCK),
         ("550 5.1.0 Sender address rejected: user unknown", Reason.SENDER_REFUSED),
+        ("550 5.2.2 user has exceeded daily quota", Reason.MAILBOX_FULL),
         ("451 4.7.1 Come back later", Reason.OTHER),
         ("550 5.7.1 No", Reason.POLICY_BLOCK),
         ("550 10.5.1.1 is not welcome", Reason.OTHER),

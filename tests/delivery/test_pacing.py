@@ -9,6 +9,7 @@ import pytest
 from delivery.pacing.limits import GRACE_SECONDS, Gate, take_turns
 from delivery.settings.pacing import Limits
 from tests.harness.driver import readers, wait_until
+from tests.harness.returns import arf, mbox
 
 GMAIL = readers(10, "gmail.com") + readers(10, "googlemail.com")
 
@@ -184,11 +185,8 @@ def test_a_share_under_the_limit_pauses_nothing(postroom, relay):
 
 def test_complaints_pause_a_campaign_but_not_again_for_mail_before_a_resume(postroom, relay):
     def complain(after):
-        query = """
-            INSERT INTO bounce (campaign_id, recipient_id, kind)
-            SELECT 1, n, 'complaint' FROM generate_series(%s::int + 1, %s::int + 10) AS n
-        """
-        postroom.db.execute(query, [after, after])
+        complaints = mbox(arf(mail.data) for mail in relay.mails[after : after + 10])
+        postroom.run("bounces", "import", postroom.write("complaints.mbox", complaints))
 
     postroom.schedule_campaign(readers(1500))
     postroom.run("mass-mailing", "--send-per-cycle", 600)
