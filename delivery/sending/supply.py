@@ -216,9 +216,12 @@ class Supply:
         routes.count_turn(lane.choice, route.relay)
         envelope, message = made
         signing = None
-        if campaign and campaign.keys:
-            loop = asyncio.get_running_loop()
-            signing = loop.run_in_executor(self._signers, signed, campaign.keys, message)
+        if campaign and (keys := campaign.keys):
+            if any(key.kind == "rsa" for key in keys):
+                loop = asyncio.get_running_loop()
+                signing = loop.run_in_executor(self._signers, signed, keys, message)
+            else:
+                message = signed(keys, message)  # Quicker than handing it to a thread.
         return Mail(
             job, route, envelope, message, signing, campaign.revision if campaign else 0, now
         )
