@@ -176,7 +176,10 @@ def _store_recipients(db: Database, list_id: int) -> tuple[int, int]:
     new = execute(
         db,
         """
-        WITH created AS (
+        WITH logged AS (
+            INSERT INTO consent_log (list_id, action, source) VALUES (%(list)s, 'subscribed', 'import')
+            RETURNING id
+        ), created AS (
             -- Not ON CONFLICT, which would use up an id for every address that is known.
             INSERT INTO recipient (email, address, fields)
             SELECT email, address, fields FROM incoming
@@ -184,10 +187,10 @@ def _store_recipients(db: Database, list_id: int) -> tuple[int, int]:
             ORDER BY line
             RETURNING id
         )
-        INSERT INTO membership (list_id, recipient_id)
-        SELECT %(list)s, id FROM created
+        INSERT INTO membership (list_id, recipient_id, consent_id)
+        SELECT %(list)s, id, (TABLE logged) FROM created
         UNION ALL
-        SELECT %(list)s, id FROM recipient JOIN incoming USING (address)
+        SELECT %(list)s, id, (TABLE logged) FROM recipient JOIN incoming USING (address)
         WHERE NOT EXISTS (SELECT FROM membership WHERE list_id = %(list)s AND recipient_id = id)
         """,
         list=list_id,

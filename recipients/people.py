@@ -65,9 +65,10 @@ def succeed(db: Database, addresses: list[str], successor: Recipient) -> None:
         ), left_lists AS (
             DELETE FROM membership
             WHERE list_id IN (SELECT id FROM list) AND recipient_id IN (SELECT id FROM former)
-            RETURNING list_id
+            RETURNING list_id, consent_id
         ), joined AS (
-            INSERT INTO membership SELECT list_id, %(id)s FROM left_lists ON CONFLICT DO NOTHING
+            INSERT INTO membership SELECT list_id, %(id)s, consent_id FROM left_lists
+            ON CONFLICT DO NOTHING
         )
         UPDATE recipient SET fields = former.fields || recipient.fields FROM former
         WHERE recipient.id = %(id)s

@@ -1,5 +1,14 @@
 -- Who may be mailed.
 
+CREATE TABLE installation (
+    only_row    boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    -- Signs links and Message-IDs. Without it, no link in any mail sent so far works.
+    link_secret bytea NOT NULL
+);
+-- gen_random_uuid() is the one strong source of randomness that needs no extension.
+INSERT INTO installation (link_secret)
+SELECT sha256(string_agg(uuid_send(gen_random_uuid()), '')) FROM generate_series(1, 3);
+
 CREATE TABLE recipient (
     id         integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     -- As it was first spelled. Mail goes to this.
@@ -7,7 +16,15 @@ CREATE TABLE recipient (
     -- In lower case with an ASCII domain. One person, however the address is spelled.
     address    text COLLATE "C" NOT NULL UNIQUE,
     fields     jsonb NOT NULL DEFAULT '{}',
+    -- In lower case, sorted, each once.
+    tags       text[] NOT NULL DEFAULT '{}',
     created_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- Each key of `recipient.fields`. A missing value has no key, and is never null.
+CREATE TABLE field (
+    name text PRIMARY KEY,
+    type text NOT NULL CHECK (type IN ('text', 'number', 'date', 'boolean'))
 );
 
 CREATE TABLE list (
@@ -22,6 +39,8 @@ CREATE TABLE list (
 CREATE TABLE membership (
     list_id      integer NOT NULL,
     recipient_id integer NOT NULL,
+    -- The row of `consent_log` that tells how they came to be on the list.
+    consent_id   bigint NOT NULL,
     PRIMARY KEY (list_id, recipient_id)
 );
 
@@ -29,6 +48,8 @@ CREATE TABLE membership (
 -- waits for a row that an import holds. An address may stand in them more than once.
 CREATE TABLE opt_out (
     address    text COLLATE "C" NOT NULL,
+    -- NULL: all lists.
+    list_id    integer,
     source     text NOT NULL,
     created_at timestamptz NOT NULL DEFAULT now()
 );
@@ -47,8 +68,31 @@ CREATE INDEX ON suppression (address);
 -- Every reason not to send a campaign to an address. The lowest rank names a person's status.
 CREATE VIEW barred AS
     SELECT address, 'unsubscribed' AS status, 2 AS rank, 'opt-out' AS cause FROM opt_out
+    WHERE list_id IS NULL
     UNION ALL
     SELECT address, status, CASE status WHEN 'complained' THEN 1 ELSE 3 END, cause FROM suppression;
+
+-- What a person agreed to or refused, when, and through which source. Triggers write the rows for
+-- opt-outs and suppressions.
+CREATE TABLE consent_log (
+    id       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    -- NULL in the one row that stands for all whom an import put on a list.
+    address  text COLLATE "C",
+    -- NULL: all lists.
+    list_id  integer,
+    action   text NOT NULL,
+    source   text NOT NULL,
+    evidence text,
+    made_at  timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON consent_log (address);
+
+-- People who were erased, by a keyed hash of their address, so that no import brings them back.
+CREATE TABLE erased (hash bytea PRIMARY KEY);
+
+-- The secret is `installation.link_secret`. It is an argument so that a query reads it only once.
+CREATE FUNCTION erasure_hash(secret bytea, address text) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
+RETURN sha256(secret || sha256(secret || convert_to('erased:' || address, 'UTF8')));
 
 -- Webhook calls that are still to be made. A row is written in the transaction of what it tells of.
 CREATE TABLE outbox (

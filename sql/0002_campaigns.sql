@@ -1,14 +1,5 @@
 -- What is said, and when.
 
-CREATE TABLE installation (
-    only_row    boolean PRIMARY KEY DEFAULT true CHECK (only_row),
-    -- Signs links and Message-IDs. Without it, no link in any mail sent so far works.
-    link_secret bytea NOT NULL
-);
--- gen_random_uuid() is the one strong source of randomness that needs no extension.
-INSERT INTO installation (link_secret)
-SELECT sha256(string_agg(uuid_send(gen_random_uuid()), '')) FROM generate_series(1, 3);
-
 CREATE TABLE campaign (
     id           integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name         text NOT NULL UNIQUE,

@@ -1,0 +1,50 @@
+"""The types of fields. A field has one type for all recipients, and is stored as JSON of that type."""
+
+import re
+from datetime import date
+from enum import StrEnum
+
+from recipients.database import Database, execute, fetch_all
+from recipients.errors import InputError
+
+RESERVED_NAMES = ("email", "status", "tags", "unsubscribe_url", "preferences_url", "browser_url")
+
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+class FieldType(StrEnum):
+    TEXT = "text"
+    NUMBER = "number"
+    DATE = "date"
+    """Stored as text, as in "2026-03-14", which sorts as dates do."""
+    BOOLEAN = "boolean"
+
+
+def field_types(db: Database) -> dict[str, FieldType]:
+    query = "SELECT name, type FROM field ORDER BY name"
+    return dict(fetch_all(db, lambda name, type: (name, FieldType(type)), query))
+
+
+def declare_field(db: Database, name: str, kind: FieldType) -> None:
+    """The caller sees to it that the values which are stored are of this type."""
+    query = "INSERT INTO field VALUES (%(name)s, %(type)s) ON CONFLICT (name) DO UPDATE SET type = %(type)s"
+    execute(db, query, name=name, type=kind.value)
+
+
+def parse_value(name: str, kind: FieldType, text: str) -> str | float | bool:
+    """Reads a value that a person has typed, in the one spelling that cannot be misread."""
+    try:
+        match kind:
+            case FieldType.TEXT:
+                return text
+            case FieldType.NUMBER if _NUMBER.fullmatch(text):
+                return float(text) if "." in text else int(text)
+            case FieldType.DATE if len(text) == len("2026-03-14"):
+                return date.fromisoformat(text).isoformat()
+            case FieldType.BOOLEAN if text.lower() in _BOOLEANS:
+                return _BOOLEANS[text.lower()]
+    except ValueError:
+        pass
+    example = {FieldType.NUMBER: "12.5", FieldType.DATE: "2026-03-14"}.get(kind, "true or false")
+    raise InputError(f'"{name}" is a {kind}, such as {example}, and {text[:100]!r} is not.')
