@@ -126,7 +126,8 @@ class Records:
         return problem(
             subject,
             "Neither DKIM nor SPF is sound and aligned with the From domain, so DMARC fails.",
-            f"Sign with a key for {domain}, or use a return_path at {domain} with an SPF record.",
+            f"Sign with a key for {domain}, or use a return_path at {domain} with an SPF record. "
+            "If your relay signs for this domain, it may pass all the same.",
         )
 
     def _policies(self, domain: str) -> dict[str, list[str]]:
