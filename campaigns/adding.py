@@ -3,9 +3,11 @@
 from campaigns.composing import BUILT_IN_FIELDS, compile_templates
 from campaigns.source import Content
 from campaigns.store import Campaign, save_revision
+from recipients.audience import Audience
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
 from recipients.lists import MailingList, find_list, members_field_names
+from recipients.segments.compiling import Conditions
 
 
 def add_campaign(db: Database, name: str, content: Content) -> Campaign:
@@ -13,7 +15,12 @@ def add_campaign(db: Database, name: str, content: Content) -> Campaign:
         raise InputError(f"{name!r} cannot be a campaign's name.")
     lists = [find_list(db, list_name) for list_name in content.definition.lists]
     _check_fields(db, content, lists)
-    return save_revision(db, name, content, [each.id for each in lists])
+    definition = content.definition
+    if definition.segment:
+        Conditions(db).of_segment(definition.segment)
+    excluded = {find_list(db, list_name).id for list_name in definition.exclude_lists}
+    audience = Audience(sorted({each.id for each in lists}), definition.segment, sorted(excluded))
+    return save_revision(db, name, content, audience)
 
 
 def _check_fields(db: Database, content: Content, lists: list[MailingList]) -> None:

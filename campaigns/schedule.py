@@ -48,10 +48,10 @@ def move(db: Database, name: str, to_be: Move, send_at: datetime | None = None) 
 
 
 def pause_itself(db: Database, campaign_id: int, reason: str) -> bool:
-    """False if it was not sending, so that only one of several senders reports the pause."""
+    """False if it had stopped already, so that only one of several senders reports the pause."""
     query = """
         UPDATE campaign SET state = 'paused', pause_reason = %(reason)s
-        WHERE id = %(id)s AND state = 'sending'
+        WHERE id = %(id)s AND state IN ('scheduled', 'sending')
     """
     return execute(db, query, id=campaign_id, reason=reason) > 0
 

@@ -41,6 +41,8 @@ class Definition(Wording):
     """What `campaign.toml` says."""
 
     lists: Annotated[list[str], Field(min_length=1)]
+    segment: Annotated[str, Field(min_length=1)] | None = None
+    exclude_lists: list[str] = Field(default_factory=list)
 
 
 SomeWording = TypeVar("SomeWording", bound=Wording)

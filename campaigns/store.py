@@ -7,6 +7,7 @@ from enum import StrEnum
 from psycopg.types.json import Jsonb
 
 from campaigns.source import Content, Definition
+from recipients.audience import Audience
 from recipients.database import Database, execute, fetch_all, fetch_column, fetch_one
 from recipients.errors import InputError, did_you_mean
 
@@ -25,6 +26,8 @@ class Campaign:
     name: str
     state: str
     list_ids: list[int]
+    segment: str | None
+    excluded_list_ids: list[int]
     relay: str | None
     revision: int
     send_at: datetime | None
@@ -32,10 +35,14 @@ class Campaign:
     pause_reason: str | None
     finish_announced: bool
 
+    @property
+    def audience(self) -> Audience:
+        return Audience(self.list_ids, self.segment, self.excluded_list_ids)
+
 
 _SELECT = """
-    SELECT id, name, state, list_ids, relay, revision, send_at, started_at, pause_reason,
-           finish_announced
+    SELECT id, name, state, list_ids, segment, excluded_list_ids, relay, revision, send_at,
+           started_at, pause_reason, finish_announced
     FROM campaign
 """
 
@@ -61,7 +68,7 @@ def find_campaign(db: Database, name: str, *, lock: bool = False) -> Campaign:
     return campaign
 
 
-def save_revision(db: Database, name: str, content: Content, list_ids: list[int]) -> Campaign:
+def save_revision(db: Database, name: str, content: Content, audience: Audience) -> Campaign:
     """Makes the campaign, or gives it a new revision unless its content is unchanged."""
     with db.transaction():
         is_new = execute(
@@ -71,28 +78,31 @@ def save_revision(db: Database, name: str, content: Content, list_ids: list[int]
             ON CONFLICT (name) DO NOTHING
             """,
             name=name,
-            lists=list_ids,
+            lists=audience.list_ids,
         )
         campaign = find_campaign(db, name, lock=True)
         if not is_new and load_content(db, campaign.id) == content:
             return campaign
-        if campaign.started_at and set(campaign.list_ids) != set(list_ids):
+        if campaign.started_at and campaign.audience != audience:
             raise InputError(
-                f'"{name}" has started, so its lists cannot change. '
+                f'"{name}" has started, so its segment and lists cannot change. '
                 "Give the folder another name to make a new campaign of it."
             )
         execute(
             db,
             """
             WITH revised AS (
-                UPDATE campaign SET revision = revision + 1, list_ids = %(lists)s, relay = %(relay)s
+                UPDATE campaign SET revision = revision + 1, list_ids = %(lists)s, relay = %(relay)s,
+                    segment = %(segment)s, excluded_list_ids = %(excluded)s::integer[]
                 WHERE id = %(id)s RETURNING id, revision
             )
             INSERT INTO revision (campaign_id, number, definition, templates)
             SELECT id, revision, %(definition)s, %(templates)s FROM revised
             """,
             id=campaign.id,
-            lists=list_ids,
+            lists=audience.list_ids,
+            segment=audience.segment,
+            excluded=audience.excluded_list_ids,
             relay=content.definition.relay,
             definition=Jsonb(content.definition.model_dump(mode="json", by_alias=True)),
             templates=Jsonb(content.templates),

@@ -11,7 +11,9 @@ from enum import IntEnum
 
 from psycopg.types.json import Jsonb
 
+from campaigns.store import Campaign, campaigns_by_id
 from delivery.providers import OTHER
+from recipients.audience import reading_everyone, steps_to
 from recipients.database import (
     Database,
     execute,
@@ -21,6 +23,8 @@ from recipients.database import (
     fetch_one,
     integer_array,
 )
+from recipients.errors import InputError
+from recipients.segments.compiling import Conditions
 
 BATCH_SIZE = 200
 
@@ -65,34 +69,44 @@ class Outcome:
     sent_at: datetime | None
 
 
-def start_due_campaigns(db: Database, provider_of_domain: Mapping[str, str]) -> None:
-    """Freezes each due campaign's audience. The row lock lets only one of racing senders do it."""
+def start_due_campaigns(
+    db: Database, provider_of_domain: Mapping[str, str]
+) -> list[tuple[Campaign, str]]:
+    """Freezes each due campaign's audience. The row lock lets only one of racing senders do it.
+
+    Returns those whose segment no longer makes sense, with the reason.
+    """
     due = "SELECT id FROM campaign WHERE state = 'scheduled' AND send_at <= now() ORDER BY send_at"
+    broken = []
     for campaign_id in fetch_column(db, due):
-        with db.transaction():
-            db.execute(
-                """
-                SET LOCAL work_mem = '256MB';
-                SET LOCAL enable_seqscan = on;
-                SET LOCAL plan_cache_mode = force_custom_plan
-                """
-            )
-            for list_ids in fetch_column(db, _START, id=campaign_id):
-                execute(
-                    db,
-                    _FREEZE,
-                    id=campaign_id,
-                    lists=list_ids,
-                    providers=Jsonb(provider_of_domain),
-                    other=OTHER,
-                    size=BATCH_SIZE,
-                )
+        try:
+            with reading_everyone(db):
+                if execute(db, _START, id=campaign_id):
+                    (campaign,) = campaigns_by_id(db, [campaign_id])
+                    _freeze(db, campaign, provider_of_domain)
+        except InputError as error:
+            broken.append((campaign, str(error)))
+    return broken
+
+
+def _freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, str]) -> None:
+    conditions = Conditions(db)
+    query = _FREEZE.format(audience=" AND ".join(steps_to(conditions, campaign.audience)))
+    providers = Jsonb(provider_of_domain)
+    execute(
+        db,
+        query,
+        **conditions.values,
+        id=campaign.id,
+        providers=providers,
+        other=OTHER,
+        size=BATCH_SIZE,
+    )
 
 
 _START = """
     UPDATE campaign SET state = 'sending', started_at = now()
     WHERE id = %(id)s AND state = 'scheduled' AND send_at <= now()
-    RETURNING list_ids
 """
 
 _FREEZE = """
@@ -100,9 +114,7 @@ _FREEZE = """
         SELECT id, coalesce(
             %(providers)s ->> split_part(address, '@', 2), %(other)s
         ) COLLATE "C" AS provider
-        FROM recipient
-        WHERE id IN (SELECT recipient_id FROM membership WHERE list_id = ANY (%(lists)s::integer[]))
-          AND NOT EXISTS (SELECT FROM barred WHERE address = recipient.address)
+        FROM recipient WHERE {audience}
     ), by_provider AS (
         -- One sorted array, cut into slices: three times as fast as numbering the rows.
         SELECT provider, array_agg(id ORDER BY id) AS ids FROM audience GROUP BY provider
@@ -218,6 +230,16 @@ def skip_pending(db: Database, campaign_id: int) -> None:
         """,
         id=campaign_id,
     )
+
+
+def skip_recipient(db: Database, recipient_id: int) -> None:
+    """Wherever they are pending. A sender that has their mail under way sets its own mark later."""
+    query = """
+        UPDATE batch SET marks[array_position(recipient_ids, %(id)s::integer)] = -3
+        WHERE span(recipient_ids) @> %(id)s::integer
+          AND marks[array_position(recipient_ids, %(id)s::integer)] = 0
+    """
+    execute(db, query, id=recipient_id)
 
 
 def totals(db: Database, campaign_id: int) -> Totals:

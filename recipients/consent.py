@@ -1,7 +1,7 @@
 """Opt-outs and suppressions: the reasons not to send a campaign to an address.
 
 Both are kept by address, apart from the recipient's row. They hold for an address that is imported
-only later, and writing one never waits for an import.
+only later, and writing one never waits for an import. Triggers write each into the consent log.
 """
 
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ from datetime import datetime
 from enum import StrEnum
 
 from recipients.addresses import parse_address
-from recipients.database import Database, execute, fetch_all, fetch_value
+from recipients.database import Database, execute, fetch_all, fetch_value, integer_array
 from recipients.errors import InputError
 from recipients.events import emit
+from recipients.lists import find_list
+from recipients.people import Recipient
 
 
 class Status(StrEnum):
@@ -31,37 +33,104 @@ class Bar:
     cause: str
     evidence: str | None
     created_at: datetime
+    list_name: str | None
+    """None if it holds for all lists."""
 
 
-def unsubscribe(db: Database, email: str, source: str) -> bool:
-    """Opts the address out of all campaigns. False if it already was."""
+@dataclass(frozen=True)
+class ConsentChange:
+    made_at: datetime
+    action: str
+    list_name: str | None
+    """None for all lists."""
+    source: str
+    evidence: str | None
+
+
+def unsubscribe(db: Database, email: str, source: str, list_name: str | None = None) -> bool:
+    """Opts the address out of one list, or of all campaigns. False if it already was."""
     address = parse_address(email)
+    list_id = None if list_name is None else find_list(db, list_name).id
     query = """
-        INSERT INTO opt_out (address, source) SELECT %(address)s, %(source)s
-        WHERE NOT EXISTS (SELECT FROM opt_out WHERE address = %(address)s)
+        INSERT INTO opt_out (address, list_id, source) SELECT %(address)s, %(list)s, %(source)s
+        WHERE NOT was_erased(%(address)s) AND NOT EXISTS (
+            SELECT FROM opt_out WHERE address = %(address)s AND (list_id IS NULL OR list_id = %(list)s)
+        )
     """
     with db.transaction():
-        if added := execute(db, query, address=address.key, source=source) > 0:
-            emit(db, "recipient.unsubscribed", email=address.email, source=source)
+        if added := execute(db, query, address=address.key, list=list_id, source=source) > 0:
+            emit(db, "recipient.unsubscribed", email=address.email, list=list_name, source=source)
     return added
 
 
+def resubscribe(
+    db: Database, email: str, source: str, evidence: str, list_name: str | None = None
+) -> None:
+    """The only way in which an opt-out or an erasure is lifted: for one address, and on record."""
+    address = parse_address(email)
+    if not evidence.strip():
+        raise InputError("Say how the person has asked for this.")
+    if list_name is not None and has_unsubscribed(db, address.key):
+        raise InputError(f"{email} has left all lists, so that is the opt-out to lift.")
+    values = {"address": address.key, "list": list_name and find_list(db, list_name).id}
+    lifting = """
+        WITH opted AS (
+            DELETE FROM opt_out
+            WHERE address = %(address)s AND (%(list)s::integer IS NULL OR list_id = %(list)s)
+            RETURNING 1
+        ), hashed AS (
+            DELETE FROM erased USING installation WHERE hash = erasure_hash(link_secret, %(address)s)
+            RETURNING 1
+        )
+        INSERT INTO consent_log (address, list_id, action, source, evidence)
+        SELECT %(address)s, %(list)s, 'resubscribed', %(source)s, %(evidence)s
+        WHERE EXISTS (TABLE opted UNION TABLE hashed)
+    """
+    if not execute(db, lifting, **values, source=source, evidence=evidence):
+        raise InputError(f"{email} has no such opt-out.")
+
+
+def consent_log(db: Database, address: str, recipient_id: int | None) -> list[ConsentChange]:
+    query = """
+        SELECT made_at, action, (SELECT name FROM list WHERE id = list_id) AS list_name, source, evidence
+        FROM consent_log
+        WHERE address = %(address)s OR id = ANY (ARRAY(
+            SELECT consent_id FROM membership
+            WHERE list_id = ANY (ARRAY(SELECT id FROM list)) AND recipient_id = %(id)s
+        ))
+        ORDER BY made_at, id
+    """
+    return fetch_all(db, ConsentChange, query, address=address, id=recipient_id)
+
+
 def has_unsubscribed(db: Database, address: str) -> bool:
-    query = "SELECT EXISTS (SELECT FROM opt_out WHERE address = %(address)s)"
+    """From all lists."""
+    query = "SELECT EXISTS (SELECT FROM opt_out WHERE address = %(address)s AND list_id IS NULL)"
     return bool(fetch_value(db, query, address=address))
 
 
-def has_opted_out(db: Database, address: str) -> bool:
-    """By unsubscribing or by complaining: the person's own will, which no other address escapes."""
-    query = "SELECT EXISTS (SELECT FROM barred WHERE address = %(address)s AND status <> 'bounced')"
-    return bool(fetch_value(db, query, address=address))
+def is_erased(db: Database, address: str) -> bool:
+    return bool(fetch_value(db, "SELECT was_erased(%(address)s)", address=address))
+
+
+def has_opted_out(db: Database, address: str, list_ids: Sequence[int] = ()) -> bool:
+    """Of a campaign to these lists, by the person's own will, which no other address escapes."""
+    query = """
+        SELECT was_erased(%(address)s) OR EXISTS (
+            SELECT FROM barred_from(%(lists)s::integer[])
+            WHERE address = %(address)s AND status <> 'bounced'
+        )
+    """
+    return bool(fetch_value(db, query, address=address, lists=list(list_ids)))
 
 
 def bars_on(db: Database, email: str) -> list[Bar]:
     query = """
-        SELECT status, cause, evidence, created_at FROM suppression WHERE address = %(address)s
+        SELECT status, cause, evidence, created_at, NULL AS list_name FROM suppression
+        WHERE address = %(address)s
         UNION ALL
-        SELECT 'unsubscribed', source, NULL, created_at FROM opt_out WHERE address = %(address)s
+        SELECT 'unsubscribed', source, NULL, created_at, (SELECT name FROM list WHERE id = list_id)
+        FROM opt_out WHERE address = %(address)s
         ORDER BY created_at, cause
     """
     return fetch_all(db, Bar, query, address=parse_address(email).key)
@@ -76,17 +145,31 @@ def lift_bounced(db: Database, email: str) -> None:
         raise InputError(f"{address.email} is not suppressed for a bounce.{will}")
 
 
-def barred_among(db: Database, addresses: Sequence[str], campaign_id: int) -> set[str]:
-    """Those of the addresses that the campaign may not be sent to.
+def barred_among(
+    db: Database, people: Sequence[Recipient], campaign_id: int, list_ids: Sequence[int]
+) -> set[int]:
+    """The ids of those whom the campaign may not be sent to.
 
     A suppression that this very campaign caused does not count: only "send again" comes after it.
     """
     rows = db.execute(
         # No address holds a space, and one string is much cheaper to pass than an array.
         """
-        SELECT address FROM barred
+        SELECT address, NULL FROM barred_from(%s::integer[])
         WHERE address = ANY (string_to_array(%s, ' ')) AND cause <> cause_of(%s, NULL)
+        UNION ALL
+        SELECT NULL, id FROM recipient WHERE is_erased AND id = ANY (%s::integer[])
         """,
-        [" ".join(addresses), campaign_id],
+        [
+            integer_array(list_ids),
+            " ".join([each.address for each in people]),
+            campaign_id,
+            integer_array([each.id for each in people]),
+        ],
     )
-    return {address for (address,) in rows}
+    found = {address or recipient_id for address, recipient_id in rows}
+    return (
+        {each.id for each in people if each.address in found or each.id in found}
+        if found
+        else set()
+    )

@@ -28,7 +28,9 @@ def field_types(db: Database) -> dict[str, FieldType]:
 
 def declare_field(db: Database, name: str, kind: FieldType) -> None:
     """The caller sees to it that the values which are stored are of this type."""
-    query = "INSERT INTO field VALUES (%(name)s, %(type)s) ON CONFLICT (name) DO UPDATE SET type = %(type)s"
+    query = """
+        INSERT INTO field VALUES (%(name)s, %(type)s) ON CONFLICT (name) DO UPDATE SET type = %(type)s
+    """
     execute(db, query, name=name, type=kind.value)
 
 
@@ -48,3 +50,10 @@ def parse_value(name: str, kind: FieldType, text: str) -> str | float | bool:
         pass
     example = {FieldType.NUMBER: "12.5", FieldType.DATE: "2026-03-14"}.get(kind, "true or false")
     raise InputError(f'"{name}" is a {kind}, such as {example}, and {text[:100]!r} is not.')
+
+
+def normal_tag(text: str) -> str:
+    tag = " ".join(text.lower().split())
+    if not (tag and tag.isprintable() and len(tag) <= 200):
+        raise InputError(f"{text[:100]!r} cannot be a tag.")
+    return tag

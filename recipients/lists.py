@@ -28,13 +28,17 @@ def find_list(db: Database, name: str) -> MailingList:
     return known[name]
 
 
-def ensure_list(db: Database, name: str, field_names: Sequence[str]) -> int:
-    """Makes the list if it is new, notes the fields that it now has, and returns its id."""
+def check_name(name: str, of_what: str) -> None:
     if not (name and name == name.strip() and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
         raise InputError(
-            f"{name!r} cannot be a list's name: give up to {MAX_NAME_LENGTH} printable characters "
-            "with no space at either end."
+            f"{name!r} cannot be a {of_what}'s name: give up to {MAX_NAME_LENGTH} printable "
+            "characters with no space at either end."
         )
+
+
+def ensure_list(db: Database, name: str, field_names: Sequence[str]) -> int:
+    """Makes the list if it is new, notes the fields that it now has, and returns its id."""
+    check_name(name, "list")
     list_id: int = fetch_value(
         db,
         """

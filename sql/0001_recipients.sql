@@ -18,8 +18,11 @@ CREATE TABLE recipient (
     fields     jsonb NOT NULL DEFAULT '{}',
     -- In lower case, sorted, each once.
     tags       text[] NOT NULL DEFAULT '{}',
+    -- Nothing but the id is left of them.
+    is_erased  boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX ON recipient (id) WHERE is_erased;
 
 -- Each key of `recipient.fields`. A missing value has no key, and is never null.
 CREATE TABLE field (
@@ -42,6 +45,11 @@ CREATE TABLE membership (
     -- The row of `consent_log` that tells how they came to be on the list.
     consent_id   bigint NOT NULL,
     PRIMARY KEY (list_id, recipient_id)
+);
+
+CREATE TABLE segment (
+    name   text PRIMARY KEY,
+    filter text NOT NULL
 );
 
 -- Opt-outs and suppressions are kept by address and have no unique key, so that writing one never
@@ -72,6 +80,22 @@ CREATE VIEW barred AS
     UNION ALL
     SELECT address, status, CASE status WHEN 'complained' THEN 1 ELSE 3 END, cause FROM suppression;
 
+-- The same for a campaign to these lists. Who has left one of them still gets it by another.
+CREATE FUNCTION barred_from(list_ids integer[])
+RETURNS TABLE (address text, status text, rank integer, cause text)
+LANGUAGE sql STABLE PARALLEL SAFE AS $$
+    TABLE barred
+    UNION ALL
+    SELECT address, 'unsubscribed', 2, 'opt-out' FROM opt_out AS leaving
+    WHERE list_id = ANY (list_ids) AND NOT EXISTS (
+        SELECT FROM recipient JOIN membership ON recipient_id = recipient.id
+        WHERE recipient.address = leaving.address AND membership.list_id = ANY (list_ids)
+          AND NOT EXISTS (
+              SELECT FROM opt_out WHERE address = leaving.address AND list_id = membership.list_id
+          )
+    )
+$$;
+
 -- What a person agreed to or refused, when, and through which source. Triggers write the rows for
 -- opt-outs and suppressions.
 CREATE TABLE consent_log (
@@ -87,12 +111,44 @@ CREATE TABLE consent_log (
 );
 CREATE INDEX ON consent_log (address);
 
+CREATE FUNCTION log_consent() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_TABLE_NAME = 'opt_out' THEN
+        INSERT INTO consent_log (address, list_id, action, source)
+        SELECT address, list_id, 'unsubscribed', source FROM added;
+    ELSIF TG_OP = 'INSERT' THEN
+        INSERT INTO consent_log (address, action, source, evidence)
+        SELECT address, status, cause, evidence FROM added;
+    ELSE
+        INSERT INTO consent_log (address, action, source) VALUES (OLD.address, 'lifted', OLD.cause);
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER logged AFTER INSERT ON opt_out
+    REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION log_consent();
+CREATE TRIGGER logged AFTER INSERT ON suppression
+    REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION log_consent();
+CREATE TRIGGER lifting_logged AFTER DELETE ON suppression FOR EACH ROW EXECUTE FUNCTION log_consent();
+
+CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    RAISE 'The consent log is append-only. Only erasing a person changes it.';
+END $$;
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON consent_log FOR EACH ROW
+    WHEN (current_setting('postroom.erasing', true) IS DISTINCT FROM 'on')
+    EXECUTE FUNCTION refuse_change();
+
 -- People who were erased, by a keyed hash of their address, so that no import brings them back.
 CREATE TABLE erased (hash bytea PRIMARY KEY);
 
 -- The secret is `installation.link_secret`. It is an argument so that a query reads it only once.
 CREATE FUNCTION erasure_hash(secret bytea, address text) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE
 RETURN sha256(secret || sha256(secret || convert_to('erased:' || address, 'UTF8')));
+
+CREATE FUNCTION was_erased(address text) RETURNS boolean LANGUAGE sql STABLE
+RETURN address LIKE 'erased:%' OR EXISTS (
+    SELECT FROM erased WHERE hash = erasure_hash((SELECT link_secret FROM installation), address)
+);
 
 -- Webhook calls that are still to be made. A row is written in the transaction of what it tells of.
 CREATE TABLE outbox (

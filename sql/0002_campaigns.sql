@@ -7,6 +7,8 @@ CREATE TABLE campaign (
     state        text NOT NULL DEFAULT 'draft'
                  CHECK (state IN ('draft', 'scheduled', 'sending', 'paused', 'cancelled')),
     list_ids     integer[] NOT NULL,
+    segment      text,
+    excluded_list_ids integer[] NOT NULL DEFAULT '{}',
     -- The one relay that may carry it, if it names one.
     relay        text,
     -- The newest revision, which whoever is still to be mailed gets.

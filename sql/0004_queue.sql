@@ -25,6 +25,7 @@ CREATE TABLE idempotency_key (
     outcomes    jsonb NOT NULL DEFAULT '{}',
     created_at  timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX ON idempotency_key USING gin (outcomes);
 
 CREATE TABLE queue_entry (
     id               bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -70,6 +71,7 @@ CREATE TABLE queue_entry (
 CREATE INDEX ON queue_entry (coalesce(campaign_id, 0), provider, relay, next_attempt_at)
     WHERE status = 'queued';
 CREATE INDEX ON queue_entry (mail_id) WHERE mail_id IS NOT NULL;
+CREATE INDEX ON queue_entry (address) WHERE mail_id IS NOT NULL;
 CREATE INDEX ON queue_entry (id) WHERE notice_due;
 -- For a filtered page of the list. The statistics and the columns after `id` are for two filters
 -- that each fit many entries and together few: 169 ms without them, at a million entries.
@@ -114,7 +116,7 @@ CREATE TABLE correction (
     recipient_id integer NOT NULL,
     mailed_as    integer NOT NULL,
     PRIMARY KEY (campaign_id, recipient_id),
-    UNIQUE (campaign_id, mailed_as)
+    UNIQUE (mailed_as, campaign_id)
 );
 
 -- The `cause` of a suppression that comes of this campaign's or single mail's failure.

@@ -114,6 +114,7 @@ _STORE = """
         email text, address text, kind text, smtp_code integer, enhanced_code text, reason text,
         error text
     )
+    WHERE was_erased(address) IS NOT TRUE
     ORDER BY fingerprint
     ON CONFLICT (fingerprint) DO NOTHING
     RETURNING id

@@ -39,7 +39,9 @@ _UNLESS_MAILABLE = f"""
         ELSE (
             SELECT CASE barred.status WHEN 'bounced' THEN 'is to an address that bounced elsewhere'
                                       ELSE 'is to someone who has opted out' END
-            FROM barred WHERE address = entry.address AND cause <> cause_of(campaign_id, NULL)
+            FROM campaign, barred_from(list_ids) AS barred
+            WHERE campaign.id = campaign_id AND address = entry.address
+              AND cause <> cause_of(campaign_id, NULL)
             ORDER BY rank LIMIT 1
         )
     END

@@ -37,8 +37,8 @@ def record_failed(db: Database, attempts: Sequence[FailedAttempt], *, notices: b
 
 
 _RECORD_FAILED = """
-    WITH given AS (
-        SELECT *, wait_seconds IS NULL AS for_good
+    WITH told AS (
+        SELECT *, (SELECT is_erased FROM recipient WHERE id = recipient_id FOR KEY SHARE) AS is_erased
         FROM jsonb_to_recordset(%(attempts)s) AS given (
             id bigint, campaign_id integer, recipient_id integer, batch_id bigint, position integer,
             mail_id bigint, email text, address text, provider text, attempts integer,
@@ -48,6 +48,15 @@ _RECORD_FAILED = """
         -- The campaign may have been deleted while its mail was under way.
         WHERE campaign_id IS NULL
            OR EXISTS (SELECT FROM campaign WHERE id = given.campaign_id FOR KEY SHARE)
+    ), given AS (
+        -- Someone who was erased while their mail was under way leaves no new trace.
+        SELECT id, campaign_id, recipient_id, batch_id, position, mail_id, provider, attempts,
+               counted_attempts, unconfirmed, wait_seconds, wait_seconds IS NULL AS for_good,
+               smtp_code, enhanced_code, reason, suppress AND is_erased IS NOT TRUE AS suppress,
+               CASE WHEN is_erased THEN 'erased@invalid' ELSE email END AS email,
+               CASE WHEN is_erased THEN 'erased:' || recipient_id ELSE address END AS address,
+               CASE WHEN is_erased THEN '' ELSE error END AS error
+        FROM told
     ), entry AS (
         INSERT INTO queue_entry (
             id, campaign_id, recipient_id, batch_id, position, mail_id, email, address, provider,

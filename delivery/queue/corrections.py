@@ -6,6 +6,7 @@ recipient that the new address names, so that its links act on that address alon
 
 from dataclasses import dataclass
 
+from campaigns.store import find_campaign
 from delivery import ledger
 from delivery.queue.actions import send_again
 from delivery.queue.entries import Selection, find_entry
@@ -46,7 +47,10 @@ def correct_address(
         if place.campaign_id and place.recipient_id:
             person = recipient_by_id(db, place.recipient_id)
             assert person
-            if any(has_opted_out(db, each) for each in (place.address, person.address)):
+            lists = find_campaign(db, str(entry.campaign)).list_ids
+            if any(
+                has_opted_out(db, each, lists) for each in (place.address, person.address, new.key)
+            ):
                 raise InputError(f"Entry {entry_id} is to someone who has opted out.")
             mailed_as = namesake_at(db, person, new)
             _redirect(db, place.campaign_id, person, mailed_as)

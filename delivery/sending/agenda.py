@@ -12,7 +12,8 @@ from typing import TypeVar
 from campaigns.store import State, campaigns_by_id
 from delivery import control, ledger
 from delivery.lock import free_dead_claims
-from delivery.pacing.reputation import judge_campaigns
+from delivery.pacing.reputation import judge_campaigns, stop_campaign
+from delivery.providers import OTHER
 from delivery.queue import claims
 from delivery.sending.jobs import Cycle
 from delivery.sending.lanes import BatchLane, Lane, OpenCampaign, RetryLane, Share, SingleLane
@@ -110,7 +111,8 @@ class SendersAgenda(Agenda):
         ]
         if self._has_run_lock():
             if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
-                ledger.start_due_campaigns(db, self._settings.provider_of_domain)
+                for each, why in ledger.start_due_campaigns(db, self._settings.provider_of_domain):
+                    stop_campaign(db, self._settings, each.id, each.name, OTHER, why)
             if time.monotonic() >= self.judge_at:
                 judge_campaigns(db, self._settings)
                 self.judge_at = time.monotonic() + _JUDGE_SECONDS
@@ -132,7 +134,11 @@ class SendersAgenda(Agenda):
             elif campaign.state == State.SENDING and not is_over:
                 assert campaign.started_at
                 opened = known.get(campaign.id) or OpenCampaign(
-                    campaign.id, campaign.name, campaign.started_at, Share(caught_up)
+                    campaign.id,
+                    campaign.name,
+                    campaign.started_at,
+                    campaign.list_ids,
+                    Share(caught_up),
                 )
                 if opened.revision != campaign.revision:
                     opened.revision, opened.composer = campaign.revision, None

@@ -43,6 +43,7 @@ class OpenCampaign:
     id: int
     name: str
     started_at: datetime
+    list_ids: list[int]
     share: Share
     revision: int = 0
     composer: "Composer | None" = None
@@ -111,7 +112,7 @@ class RetryLane(Lane):
                 job.recipient = replace(
                     person, id=entry.mailed_as, email=entry.email, address=entry.address
                 )
-                if has_opted_out(db, person.address):
+                if has_opted_out(db, person.address, self.campaign.list_ids):
                     recorder.skipped(job)
                     continue
             self.jobs.append(job)

@@ -292,10 +292,12 @@ class Supply:
             campaign.keys = self._keyring.keys_for(campaign.composer.from_address)
 
     def _check_consent(self, campaign: OpenCampaign, jobs: Iterable[Job], now: float) -> None:
-        barred = barred_among(self._db, [job.recipient.address for job in jobs], campaign.id)
+        barred = barred_among(
+            self._db, [job.recipient for job in jobs], campaign.id, campaign.list_ids
+        )
         for job in jobs:
             job.consent_checked_at = now
-            job.barred = job.recipient.address in barred
+            job.barred = job.recipient.id in barred
 
     def _recall(self, now: float) -> None:
         while self._set_aside and self._set_aside[0][0] <= now:

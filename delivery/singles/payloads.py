@@ -7,7 +7,7 @@ is committed, and is removed only after its row is gone. A crash leaves at worst
 import hashlib
 import os
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from recipients.addresses import Address
 from recipients.database import (
     Database,
     Lock,
+    execute,
     fetch_column,
     fetch_one,
     fetch_value,
@@ -33,6 +34,7 @@ class Payload:
     return_path: str
     message: bytes
     is_notice: bool = False
+    is_in_file: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,32 @@ def load_payload(db: Database, settings: DeliverySettings, entry_id: int) -> Pay
         raise InputError(
             f"Entry {entry_id} was sent, and archive mode is off, so its mail is gone."
         )
-    return Payload(stored.return_path, message, stored.is_notice)
+    return Payload(stored.return_path, message, stored.is_notice, bool(stored.payload_file))
+
+
+def rewrite_payloads(
+    db: Database, settings: DeliverySettings, rewrite: Callable[[Payload], bytes]
+) -> None:
+    """Call it in a transaction, and `sweep` afterwards, which removes the files that it replaces."""
+    lock_transaction(db, Lock.PAYLOADS, shared=True)
+    stored = """
+        SELECT min(entry.id) FROM single_mail JOIN queue_entry AS entry ON mail_id = single_mail.id
+        WHERE num_nonnulls(message, payload_file) > 0 GROUP BY mail_id
+    """
+    replacing = """
+        UPDATE single_mail SET sha256 = %(sha256)s, payload_file = %(file)s, message = %(message)s
+        WHERE id = (SELECT mail_id FROM queue_entry WHERE id = %(id)s)
+          AND num_nonnulls(message, payload_file) > 0
+    """
+    for entry_id in fetch_column(db, stored):
+        try:
+            payload = load_payload(db, settings, entry_id)
+        except InputError:
+            continue  # Delivered meanwhile.
+        if (message := rewrite(payload)) != payload.message:
+            file_name = _write(_folder(settings), message) if payload.is_in_file else None
+            digest, inline = hashlib.sha256(message).digest(), None if file_name else message
+            execute(db, replacing, id=entry_id, sha256=digest, file=file_name, message=inline)
 
 
 def discard_spent(db: Database, settings: DeliverySettings, mail_ids: Collection[int]) -> None:

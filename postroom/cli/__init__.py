@@ -17,6 +17,7 @@ _COMMANDS = {
     "init": "setup:init",
     "demo": "demo:demo",
     "recipients": "recipients:recipients",
+    "segment": "segment:segment",
     "campaign": "campaign:campaign",
     "mass-mailing": "sending:mass_mailing",
     "retry-failed": "sending:retry_failed",

@@ -8,12 +8,14 @@ import click
 
 from campaigns.schedule import Move, move
 from campaigns.source import read_folder
-from campaigns.store import find_campaign
+from campaigns.store import Campaign, find_campaign
 from delivery import control
 from delivery.dkim.signing import Keyring
 from delivery.reports import all_standings, standing_of
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
 from postroom.cli.output import counted, local_time, print_json, print_table
+from recipients.audience import count_audience
+from recipients.database import Database
 from recipients.errors import InputError
 from recipients.people import find_recipient
 
@@ -64,9 +66,36 @@ def schedule(name: str, at: str | None) -> None:
         send_at = datetime.fromisoformat(at).astimezone() if at is not None else None
     except (ValueError, OverflowError):
         raise InputError(f'--at {at!r} is not a time such as "2027-03-02 09:00".') from None
-    scheduled = move(database(), name, Move.SCHEDULE, send_at)
+    db = database()
+    steps = _audience_steps(db, find_campaign(db, name))
+    scheduled = move(db, name, Move.SCHEDULE, send_at)
     assert scheduled.send_at
+    click.echo(steps)
     click.echo(f'"{name}" is scheduled for {local_time(scheduled.send_at)}.')
+
+
+@campaign.command()
+@click.argument("name")
+@json_option
+def audience(name: str, as_json: bool) -> None:
+    """Count who would get the campaign if it started now, step by step."""
+    db = database()
+    found = find_campaign(db, name)
+    print_json(count_audience(db, found.audience)) if as_json else click.echo(
+        _audience_steps(db, found)
+    )
+
+
+def _audience_steps(db: Database, found: Campaign) -> str:
+    count = count_audience(db, found.audience)
+    steps = [
+        (count.on_lists, "on its lists"),
+        (count.in_segment, found.segment and f'of them in the segment "{found.segment}"'),
+        (count.not_excluded, found.excluded_list_ids and "of them on no excluded list"),
+        (count.consenting, "of them not opted out or suppressed"),
+    ]
+    width = len(f"{count.on_lists:,}")
+    return "\n".join(f"{number:>{width},} {words}" for number, words in steps if words)
 
 
 @campaign.command()

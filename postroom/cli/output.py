@@ -16,14 +16,16 @@ _ROWS_TO_MEASURE = 1000
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """One line per row. On a terminal the last column is cut to fit."""
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], *, whole: bool = False
+) -> None:
+    """One line per row. On a terminal the last column is cut to fit, unless it must be `whole`."""
     rows = iter(rows)
     first = list(islice(rows, _ROWS_TO_MEASURE))
     columns = list(zip(header, *first, strict=True))
     widths = [max(len(_show(cell)) for cell in column) for column in columns]
     numeric = [any(isinstance(cell, int) for cell in column) for column in columns]
-    room = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    room = shutil.get_terminal_size().columns if sys.stdout.isatty() and not whole else None
 
     def line(row: Sequence[object]) -> str:
         text = "  ".join(

@@ -1,24 +1,166 @@
 """`recipients …`"""
 
+from collections.abc import Callable
+
 import click
 
-from postroom.cli.base import Group, database
+from postroom.cli.base import Group, database, json_option
+from postroom.cli.output import print_json, print_table
+from postroom.cli.person import erase, show
+from postroom.cli.segment import count_sentence
 from postroom.cli.transfer import export, import_
 from recipients import consent
+from recipients.editing import Changes, add_recipient, edit_recipient
+from recipients.fields import field_types
+from recipients.lists import all_lists
+from recipients.searching import Search, count_recipients, find_recipients
+
+_SOURCE = "command"
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, commands=[import_, export, show, erase])
 def recipients() -> None:
-    """Import, export and unsubscribe people."""
+    """Import, find, change and unsubscribe people."""
 
 
-recipients.add_command(import_)
-recipients.add_command(export)
+def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in pair for pair in pairs):
+        raise click.BadParameter("write it as NAME=VALUE.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+def _with_fields_and_tags(command: Callable[..., None]) -> Callable[..., None]:
+    command = click.option("--tag", "tags", multiple=True, metavar="TAG")(command)
+    return click.option(
+        "--field",
+        "fields",
+        multiple=True,
+        callback=_pairs,
+        metavar="NAME=VALUE",
+        help="An empty value takes the field away.",
+    )(command)
 
 
 @recipients.command()
 @click.argument("email")
-def unsubscribe(email: str) -> None:
+@click.option("--list", "lists", multiple=True, required=True, metavar="NAME")
+@_with_fields_and_tags
+def add(email: str, lists: tuple[str, ...], fields: dict[str, str], tags: tuple[str, ...]) -> None:
+    """Put one person on a list. Each option may be repeated."""
+    db = database()
+    is_new = add_recipient(db, email, Changes(fields, [*tags], add_lists=[*lists]), _SOURCE)
+    click.echo(f"{email} is {'added' if is_new else 'updated'}.")
+    for bar in consent.bars_on(db, email):
+        if bar.list_name in (None, *lists):
+            click.echo(f"They stay {bar.status}, and get no mail of {bar.list_name or 'any list'}.")
+            break
+
+
+@recipients.command()
+@click.argument("email")
+@_with_fields_and_tags
+@click.option("--remove-tag", "untags", multiple=True, metavar="TAG")
+@click.option("--list", "lists", multiple=True, metavar="NAME", help="Put them on this list.")
+@click.option("--remove-list", "unlists", multiple=True, metavar="NAME", help="This is no opt-out.")
+def edit(
+    email: str,
+    fields: dict[str, str],
+    tags: tuple[str, ...],
+    untags: tuple[str, ...],
+    lists: tuple[str, ...],
+    unlists: tuple[str, ...],
+) -> None:
+    """Change a person's fields, tags and lists. Each option may be repeated."""
+    changes = Changes(fields, [*tags], [*untags], [*lists], [*unlists])
+    if changes == Changes():
+        raise click.UsageError("Say what to change, such as --field city=Leeds.")
+    edit_recipient(database(), email, changes, _SOURCE)
+    click.echo(f"{email} is updated.")
+
+
+@recipients.command()
+@click.argument("words", nargs=-1)
+@click.option("--filter", "text", metavar="FILTER", help="In the language of segments.")
+@click.option("--segment", metavar="NAME")
+@click.option("--list", "list_name", metavar="NAME")
+@click.option("--limit", type=click.IntRange(1, 100_000), default=50, show_default=True)
+@click.option("--count", is_flag=True, help="Only count them.")
+@json_option
+def search(
+    words: tuple[str, ...],
+    text: str | None,
+    segment: str | None,
+    list_name: str | None,
+    limit: int,
+    count: bool,
+    as_json: bool,
+) -> None:
+    """Find people by parts of their address or fields, or by a filter."""
+    db, wanted = database(), Search(" ".join(words), text, segment, list_name)
+    if count:
+        total = count_recipients(db, wanted)
+        print_json(total) if as_json else click.echo(count_sentence(total))
+        return
+    found = find_recipients(db, wanted, limit + 1)
+    if as_json:
+        print_json(iter(found[:limit]))
+    elif found:
+        print_table(
+            ["Recipient", "Status", "Tags", "Fields"],
+            (
+                [p.email, p.status, ", ".join(p.tags), ", ".join(map(str, p.fields.values()))]
+                for p in found[:limit]
+            ),
+        )
+    else:
+        click.echo("Nobody fits.")
+    if len(found) > limit:
+        click.echo(f"These are the first {limit:,}. --limit shows more, and --count all.", err=True)
+
+
+@recipients.command()
+@click.argument("email")
+@click.option("--list", "list_name", metavar="NAME", help="Only from this list.")
+def unsubscribe(email: str, list_name: str | None) -> None:
     """Opt an address out of all campaigns, even if it is on no list yet."""
-    changed = consent.unsubscribe(database(), email, source="command")
-    click.echo(f"{email} is {'now' if changed else 'already'} unsubscribed.")
+    changed = consent.unsubscribe(database(), email, _SOURCE, list_name)
+    where = f' from "{list_name}"' if list_name else ""
+    click.echo(f"{email} is {'now' if changed else 'already'} unsubscribed{where}.")
+
+
+@recipients.command()
+@click.argument("email")
+@click.option("--list", "list_name", metavar="NAME", help="Only their opt-out from this list.")
+@click.option(
+    "--reason", required=True, help="How they asked for it. It goes into the consent log."
+)
+def resubscribe(email: str, list_name: str | None, reason: str) -> None:
+    """Lift one person's opt-out or erasure, because they have asked for it."""
+    db = database()
+    consent.resubscribe(db, email, _SOURCE, reason, list_name)
+    click.echo(f"The opt-out of {email} is lifted.")
+    for status in {bar.status for bar in consent.bars_on(db, email) if not bar.list_name}:
+        click.echo(f"They are still suppressed as {status}.")
+
+
+@recipients.command()
+@json_option
+def lists(as_json: bool) -> None:
+    """Show the lists, with how many are on each."""
+    db = database()
+    rows = [
+        {"name": each.name, **vars(count_recipients(db, Search(list_name=each.name)))}
+        for each in all_lists(db)
+    ]
+    if as_json:
+        print_json(iter(rows))
+    else:
+        print_table(["List", "Recipients", "Mailable"], ([*row.values()] for row in rows))
+
+
+@recipients.command()
+@json_option
+def fields(as_json: bool) -> None:
+    """Show the fields and their types."""
+    types = field_types(database())
+    print_json(types) if as_json else print_table(["Field", "Type"], types.items())

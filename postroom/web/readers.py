@@ -10,7 +10,7 @@ from campaigns.composing import Composer
 from campaigns.links import MailRef
 from campaigns.templates.template import TemplateError
 from postroom.web.site import PRIVATE_HEADERS, Site, page
-from recipients.consent import has_unsubscribed, unsubscribe
+from recipients.consent import has_unsubscribed, is_erased, unsubscribe
 from recipients.database import Database
 from recipients.people import Recipient, recipient_by_id
 
@@ -35,6 +35,8 @@ def routes(site: Site) -> APIRouter:
             return Response(status_code=204)
         with site.pool.connection() as db:
             _, recipient = reader(db, token)
+            if is_erased(db, recipient.address):
+                return _erased()
             gone = has_unsubscribed(db, recipient.address)
         return page("unsubscribe.html", email=recipient.email, gone=gone)
 
@@ -45,6 +47,8 @@ def routes(site: Site) -> APIRouter:
         # read, and no way of encoding it can make an opt-out fail.
         with site.pool.connection() as db:
             ref, recipient = reader(db, token)
+            if is_erased(db, recipient.address):
+                return _erased()
             unsubscribe(db, recipient.email, source=f"link:campaign:{ref.campaign_id}")
         return page("unsubscribe.html", email=recipient.email, gone=True)
 
@@ -52,6 +56,8 @@ def routes(site: Site) -> APIRouter:
     def in_browser(token: str) -> Response:
         with site.pool.connection() as db:
             ref, recipient = reader(db, token)
+            if is_erased(db, recipient.address):
+                return _erased()
             composer = Composer.load(db, ref.campaign_id, site.settings.public_url or "")
         try:
             html = composer and composer.html(recipient)
@@ -62,3 +68,7 @@ def routes(site: Site) -> APIRouter:
         return HTMLResponse(html, headers={**PRIVATE_HEADERS, "Content-Security-Policy": _SANDBOX})
 
     return router
+
+
+def _erased() -> Response:
+    return page("notice.html", title="Your data is erased", text="We will send you no newsletters.")

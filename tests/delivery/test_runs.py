@@ -213,7 +213,7 @@ def test_an_opt_out_wins_over_a_campaign_under_way(postroom, relay):
 
 def test_an_opt_out_wins_while_the_relay_keeps_its_envelope_waiting(postroom, relay):
     def stall(address):
-        postroom.db.execute("INSERT INTO opt_out VALUES (%s, 'test')", [address])
+        postroom.db.execute("INSERT INTO opt_out (address, source) VALUES (%s, 'test')", [address])
         time.sleep(2.2)
 
     relay.answer("DATA", stall, times=1)

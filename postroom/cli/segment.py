@@ -1,0 +1,64 @@
+"""`segment …`"""
+
+import click
+
+from postroom.cli.base import Group, confirm, database, json_option, yes_option
+from postroom.cli.output import counted, print_json, print_table
+from recipients.searching import Count, Search, count_recipients
+from recipients.segments.store import all_segments, delete_segment, save_segment
+
+
+@click.group(cls=Group)
+def segment() -> None:
+    """Save filters on recipients, for campaigns to use."""
+
+
+@segment.command()
+@click.argument("name")
+@click.argument("text", metavar="FILTER")
+def add(name: str, text: str) -> None:
+    """Save a filter as NAME, in place of any before.
+
+    \b
+    postroom segment add new-free 'plan = "free" and signed_up > 2026-01-01 and not tag:staff'
+    """
+    db = database()
+    save_segment(db, name, text)
+    click.echo(f'Saved "{name}". {count_sentence(count_recipients(db, Search(segment=name)))}')
+
+
+@segment.command()
+@click.argument("name")
+@click.option("--list", "list_name", metavar="NAME", help="Only among this list's members.")
+@json_option
+def count(name: str, list_name: str | None, as_json: bool) -> None:
+    """Count who is in a segment now."""
+    found = count_recipients(database(), Search(segment=name, list_name=list_name))
+    print_json(found) if as_json else click.echo(count_sentence(found))
+
+
+@segment.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """Show the saved segments."""
+    segments = all_segments(database())
+    if as_json:
+        print_json(iter(segments))
+    elif segments:
+        print_table(["Segment", "Filter"], ([each.name, each.filter] for each in segments))
+    else:
+        click.echo("There are no segments yet. `postroom segment add NAME FILTER` saves one.")
+
+
+@segment.command()
+@click.argument("name")
+@yes_option
+def delete(name: str, yes: bool) -> None:
+    """Delete a segment. Its recipients stay."""
+    confirm(f'Delete the segment "{name}"?', yes)
+    delete_segment(database(), name)
+    click.echo(f'Deleted the segment "{name}".')
+
+
+def count_sentence(found: Count) -> str:
+    return f"{counted(found.recipients, 'recipient')}, of whom {found.mailable:,} may be mailed."

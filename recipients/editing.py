@@ -1,0 +1,116 @@
+"""Adds or changes one recipient by hand. Neither lifts an opt-out or a suppression."""
+
+from dataclasses import dataclass, field
+
+from psycopg.types.json import Jsonb
+
+from recipients.addresses import parse_address
+from recipients.consent import is_erased
+from recipients.database import Database, Lock, execute, lock_transaction
+from recipients.errors import InputError
+from recipients.fields import (
+    RESERVED_NAMES,
+    FieldType,
+    declare_field,
+    field_types,
+    normal_tag,
+    parse_value,
+)
+from recipients.lists import ensure_list, find_list
+from recipients.people import Recipient, find_recipient
+from recipients.tables import field_name
+
+MAX_VALUE_CHARACTERS = 131_072
+
+
+@dataclass(frozen=True)
+class Changes:
+    fields: dict[str, str] = field(default_factory=dict)
+    """As typed. An empty value takes the field away, and a new field is text."""
+    add_tags: list[str] = field(default_factory=list)
+    remove_tags: list[str] = field(default_factory=list)
+    add_lists: list[str] = field(default_factory=list)
+    remove_lists: list[str] = field(default_factory=list)
+
+
+def add_recipient(db: Database, email: str, changes: Changes, source: str) -> bool:
+    """False if the address was known, in which case it only gets the changes."""
+    address = parse_address(email)
+    with db.transaction():
+        lock_transaction(db, Lock.IMPORT)
+        if is_erased(db, address.key):
+            raise InputError(f"{email} was erased. Only `recipients resubscribe` lets them back.")
+        query = """
+            INSERT INTO recipient (email, address) VALUES (%(email)s, %(key)s) ON CONFLICT DO NOTHING
+        """
+        is_new = execute(db, query, email=address.email, key=address.key) > 0
+        edit_recipient(db, email, changes, source)
+    return is_new
+
+
+def edit_recipient(db: Database, email: str, changes: Changes, source: str) -> None:
+    with db.transaction():
+        lock_transaction(db, Lock.IMPORT)
+        person = find_recipient(db, email)
+        values = _typed(db, changes.fields)
+        execute(
+            db,
+            """
+            UPDATE recipient SET fields = jsonb_strip_nulls(fields || %(values)s), tags = ARRAY(
+                SELECT DISTINCT tag COLLATE "C" FROM unnest(tags || %(add)s::text[]) AS tag
+                WHERE tag <> ALL (%(remove)s::text[]) ORDER BY 1
+            )
+            WHERE id = %(id)s
+            """,
+            id=person.id,
+            values=Jsonb(values),
+            add=[*map(normal_tag, changes.add_tags)],
+            remove=[*map(normal_tag, changes.remove_tags)],
+        )
+        given = [name for name, value in values.items() if value is not None]
+        for name in changes.add_lists:
+            _change_list(db, _JOIN, person, ensure_list(db, name, given), source)
+        for name in changes.remove_lists:
+            _change_list(db, _REMOVE, person, find_list(db, name).id, source)
+
+
+def _typed(db: Database, typed: dict[str, str]) -> dict[str, object]:
+    types = field_types(db)
+    values: dict[str, object] = {}
+    for heading, text in typed.items():
+        name, text = field_name(heading), text.strip()
+        if not name or name in RESERVED_NAMES:
+            raise InputError(f'"{heading}" cannot be a field\'s name.')
+        if len(text) > MAX_VALUE_CHARACTERS or "\0" in text:
+            raise InputError(f'The value of "{name}" is too long, or is not text.')
+        if text and name not in types:
+            declare_field(db, name, FieldType.TEXT)
+        values[name] = parse_value(name, types.get(name, FieldType.TEXT), text) if text else None
+    return values
+
+
+def _change_list(db: Database, query: str, person: Recipient, list_id: int, source: str) -> None:
+    execute(db, query, id=person.id, address=person.address, list=list_id, source=source)
+
+
+_JOIN = """
+    WITH logged AS (
+        INSERT INTO consent_log (address, list_id, action, source)
+        SELECT %(address)s, %(list)s, 'subscribed', %(source)s
+        WHERE NOT EXISTS (SELECT FROM membership WHERE (list_id, recipient_id) = (%(list)s, %(id)s))
+        RETURNING id
+    )
+    INSERT INTO membership (list_id, recipient_id, consent_id) SELECT %(list)s, %(id)s, id FROM logged
+"""
+
+# An import's one row stands for its members only while they are members, so they get a copy.
+_REMOVE = """
+    WITH removed AS (
+        DELETE FROM membership WHERE (list_id, recipient_id) = (%(list)s, %(id)s) RETURNING consent_id
+    )
+    INSERT INTO consent_log (address, list_id, action, source, made_at)
+    SELECT %(address)s, list_id, action, source, made_at FROM consent_log
+    WHERE id IN (TABLE removed) AND address IS NULL
+    UNION ALL
+    SELECT %(address)s, %(list)s, 'removed', %(source)s, now() FROM removed
+"""

@@ -1,0 +1,82 @@
+"""Finds and counts recipients by words, a filter or a list."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from recipients.addresses import parse_address
+from recipients.audience import reading_everyone
+from recipients.database import Database, fetch_all, fetch_one
+from recipients.errors import InputError
+from recipients.lists import find_list
+from recipients.segments.compiling import Conditions
+
+
+@dataclass(frozen=True)
+class Search:
+    words: str = ""
+    """Parts of the address or of text fields. A whole address finds just that one."""
+    filter: str | None = None
+    segment: str | None = None
+    list_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Found:
+    id: int
+    email: str
+    status: str
+    tags: list[str]
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Count:
+    recipients: int
+    mailable: int
+
+
+def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0) -> list[Found]:
+    where, barred, values = _conditions(db, search)
+    query = f"""
+        SELECT id, email, tags, fields,
+               coalesce((SELECT status FROM {barred} ORDER BY rank LIMIT 1), 'subscribed') AS status
+        FROM recipient WHERE {where} AND id > %(after)s ORDER BY id LIMIT %(limit)s
+    """
+    with reading_everyone(db):
+        return fetch_all(db, Found, query, **values, after=after_id, limit=limit)
+
+
+def count_recipients(db: Database, search: Search) -> Count:
+    where, barred, values = _conditions(db, search)
+    query = f"""
+        SELECT count(*) AS recipients,
+               count(*) FILTER (WHERE NOT EXISTS (SELECT FROM {barred})) AS mailable
+        FROM recipient WHERE {where}
+    """
+    with reading_everyone(db):
+        count = fetch_one(db, Count, query, **values)
+    assert count
+    return count
+
+
+def _conditions(db: Database, search: Search) -> tuple[str, str, dict[str, object]]:
+    conditions = Conditions(db)
+    list_ids = [] if search.list_name is None else [find_list(db, search.list_name).id]
+    parts = ["NOT is_erased", _by_words(conditions, search.words)]
+    if search.filter is not None:
+        parts.append(conditions.of_filter(search.filter))
+    if search.segment is not None:
+        parts.append(conditions.of_segment(search.segment))
+    if list_ids:
+        parts.append(conditions.on_lists(list_ids))
+    barred = (
+        f"barred_from({conditions.bind(list_ids)}::integer[]) WHERE address = recipient.address"
+    )
+    return " AND ".join(parts), barred, conditions.values
+
+
+def _by_words(conditions: Conditions, words: str) -> str:
+    with suppress(InputError):
+        return f"address = {conditions.bind(parse_address(words).key)}"
+    return conditions.of_search(words)

@@ -1,0 +1,177 @@
+"""Turns a filter into a condition on the table `recipient`. None of its text becomes SQL.
+
+Logic has two values: a test on a missing field is false, and so its negation is true. What a person
+was sent, opened or clicked is read through views, since those facts belong to higher packages.
+"""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from psycopg.types.json import Jsonb
+
+from recipients.addresses import domain_key, parse_address
+from recipients.database import Database, fetch_column, fetch_value
+from recipients.errors import InputError, did_you_mean
+from recipients.fields import FieldType, field_types, normal_tag, parse_value
+from recipients.lists import find_list
+from recipients.segments.syntax import FilterError, Has, Junction, Node, Not, Test, Token, parse
+
+MAX_CONDITIONS = 500
+_MAX_SEGMENT_DEPTH = 8
+
+_BUILT_IN = {
+    "email": (FieldType.TEXT, "recipient.address"),
+    "domain": (FieldType.TEXT, "split_part(recipient.address, '@', 2)"),
+    "added": (FieldType.DATE, "(recipient.created_at AT TIME ZONE 'UTC')::date"),
+}
+_KINDS = ("tag", "list", "segment", "sent", "failed", "opened", "clicked")
+_PATTERNS = {"contains": "%{}%", "starts": "{}%", "ends": "%{}"}
+_DAYS_AGO = re.compile(r"([0-9]{1,5}) days ago")
+
+
+class Conditions:
+    """Makes conditions for one query, and collects their parameters in `values`."""
+
+    def __init__(self, db: Database) -> None:
+        self.values: dict[str, object] = {}
+        self._db = db
+        self._types = field_types(db)
+        self._count = 0
+
+    def of_filter(self, text: str, within: tuple[str, ...] = ()) -> str:
+        """`within` names the segments that it is part of."""
+        return self._node(text, parse(text), within)
+
+    def of_segment(self, name: str, within: tuple[str, ...] = ()) -> str:
+        if name in within:
+            raise InputError(f'The segment "{name}" would be part of itself.')
+        if len(within) >= _MAX_SEGMENT_DEPTH:
+            raise InputError(f"Segments stand in one another more than {_MAX_SEGMENT_DEPTH} deep.")
+        text = fetch_value(self._db, "SELECT filter FROM segment WHERE name = %(name)s", name=name)
+        if text is None:
+            hint = did_you_mean(name, fetch_column(self._db, "SELECT name FROM segment"))
+            raise InputError(f'There is no segment "{name}".{hint}')
+        try:
+            return self.of_filter(text, (*within, name))
+        except FilterError as error:
+            raise InputError(f'In the segment "{name}": {error}') from None
+
+    def of_search(self, words: str) -> str:
+        """Each word is in the address or in a text field."""
+        names = [name for name, kind in self._types.items() if kind is FieldType.TEXT]
+        places = ["recipient.email", *(f"recipient.fields ->> {self.bind(name)}" for name in names)]
+        matches = (
+            " OR ".join(f"lower({place}) LIKE lower({pattern})" for place in places)
+            for pattern in (self.bind(_like("contains", word)) for word in words.split()[:20])
+        )
+        return " AND ".join(f"({each})" for each in matches) or "true"
+
+    def on_lists(self, list_ids: list[int]) -> str:
+        lists = f"{self.bind(list_ids)}::integer[]"
+        return (
+            f"recipient.id IN (SELECT recipient_id FROM membership WHERE list_id = ANY ({lists}))"
+        )
+
+    def bind(self, value: object) -> str:
+        name = f"value{len(self.values)}"
+        self.values[name] = value
+        return f"%({name})s"
+
+    def _node(self, text: str, node: Node, within: tuple[str, ...]) -> str:
+        if isinstance(node, Junction):
+            parts = (self._node(text, part, within) for part in node.parts)
+            return "(" + f" {node.word.upper()} ".join(parts) + ")"
+        if isinstance(node, Not):
+            return f"NOT ({self._node(text, node.part, within)})"
+        self._count += 1
+        if self._count > MAX_CONDITIONS:
+            raise InputError(f"A filter has at most {MAX_CONDITIONS} conditions.")
+        if isinstance(node, Test):
+            return self._test(text, node)
+        kind = node.kind.text.lower()
+        if kind not in _KINDS:
+            hint = did_you_mean(kind, _KINDS) or f" Known are {', '.join(_KINDS)}."
+            raise FilterError(text, node.kind.at, f'"{kind}:" means nothing.{hint}')
+        try:
+            return self._has(kind, node, within)
+        except InputError as error:
+            raise FilterError(text, node.name.at, str(error)) from None
+
+    def _has(self, kind: str, node: Has, within: tuple[str, ...]) -> str:
+        name = node.name.text
+        if kind == "tag":
+            return f"{self.bind(normal_tag(name))} = ANY (recipient.tags)"
+        if kind == "list":
+            return self.on_lists([find_list(self._db, name).id])
+        if kind == "segment":
+            return self.of_segment(name, within)
+        query = "SELECT id FROM campaign_name WHERE name = %(name)s"
+        if (campaign_id := fetch_value(self._db, query, name=name)) is None:
+            hint = did_you_mean(name, fetch_column(self._db, "SELECT name FROM campaign_name"))
+            raise InputError(f'There is no campaign "{name}".{hint}')
+        facts = f"campaign_fact WHERE campaign_id = {self.bind(campaign_id)} AND fact = '{kind}'"
+        # Without tracking, "not opened" would be everyone.
+        is_tracked = f"SELECT EXISTS (SELECT FROM {facts})"
+        if kind in ("opened", "clicked") and not fetch_value(self._db, is_tracked, **self.values):
+            raise InputError(f'Nobody is recorded as having {kind} "{name}".')
+        return f"recipient.id IN (SELECT recipient_id FROM {facts})"
+
+    def _test(self, text: str, test: Test) -> str:
+        name = test.field.text.lower()
+        if name not in self._types and name not in _BUILT_IN:
+            hint = did_you_mean(name, [*self._types, *_BUILT_IN])
+            raise FilterError(text, test.field.at, f'no recipient has a field "{name}".{hint}')
+        kind, column = (self._types[name], None) if name in self._types else _BUILT_IN[name]
+        operator = test.operator
+        if operator == "empty":
+            return "false" if column else f"NOT recipient.fields ? {self.bind(name)}"
+        if complaint := _misfit(name, kind, operator):
+            raise FilterError(text, test.field.at, complaint)
+        values = [self._value(text, name, kind, operator, each) for each in test.values] or [True]
+        if column:
+            return self._compare(column, kind, operator, values)
+        if kind is FieldType.TEXT:
+            column = f"lower(recipient.fields ->> {self.bind(name)})"
+        else:
+            column, values = f"recipient.fields -> {self.bind(name)}", [*map(Jsonb, values)]
+        return f"({self._compare(column, kind, operator, values)}) IS TRUE"
+
+    def _compare(self, column: str, kind: FieldType, operator: str, values: list[object]) -> str:
+        if operator in _PATTERNS:
+            operator, values = "LIKE", [_like(operator, str(values[0]))]
+        bound = [
+            f"lower({self.bind(v)})" if kind is FieldType.TEXT else self.bind(v) for v in values
+        ]
+        if operator in ("in", "true"):
+            return f"{column} IN ({', '.join(bound)})"
+        return f"{column} {operator} {bound[0]}"
+
+    def _value(self, text: str, name: str, kind: FieldType, operator: str, token: Token) -> object:
+        written = token.text
+        try:
+            if kind is FieldType.DATE and (ago := _days_ago(written)) is not None:
+                return (datetime.now(UTC).date() - timedelta(days=ago)).isoformat()
+            if name not in self._types and kind is FieldType.TEXT and operator in ("=", "in"):
+                return parse_address(written).key if name == "email" else domain_key(written)
+            return parse_value(name, kind, written)
+        except InputError as error:
+            raise FilterError(text, token.at, str(error)) from None
+
+
+def _misfit(name: str, kind: FieldType, operator: str) -> str | None:
+    if operator == "true" and kind is not FieldType.BOOLEAN:
+        return f'"{name}" needs a comparison after it, such as = or "is not empty".'
+    if operator in _PATTERNS and kind is not FieldType.TEXT:
+        return f'"{name}" is a {kind}, and only text has parts.'
+    if operator[0] in "<>" and kind not in (FieldType.NUMBER, FieldType.DATE):
+        return f'"{name}" is {kind}, and only numbers and dates have an order.'
+    return None
+
+
+def _days_ago(written: str) -> int | None:
+    found = _DAYS_AGO.fullmatch(written)
+    return int(found[1]) if found else {"today": 0, "yesterday": 1}.get(written.lower())
+
+
+def _like(operator: str, text: str) -> str:
+    return _PATTERNS[operator].format(re.sub(r"([\\%_])", r"\\\1", text))

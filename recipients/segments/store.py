@@ -1,0 +1,47 @@
+"""Saved segments. One is a filter with a name, and is worked out anew whenever it is used."""
+
+from dataclasses import dataclass
+
+from recipients.database import Database, execute, fetch_all, fetch_column
+from recipients.errors import InputError
+from recipients.lists import check_name
+from recipients.segments.compiling import Conditions
+
+
+@dataclass(frozen=True)
+class Segment:
+    name: str
+    filter: str
+
+
+def all_segments(db: Database) -> list[Segment]:
+    return fetch_all(db, Segment, "SELECT name, filter FROM segment ORDER BY name")
+
+
+def save_segment(db: Database, name: str, text: str) -> None:
+    check_name(name, "segment")
+    Conditions(db).of_filter(text, within=(name,))
+    query = """
+        INSERT INTO segment VALUES (%(name)s, %(text)s) ON CONFLICT (name) DO UPDATE SET filter = %(text)s
+    """
+    execute(db, query, name=name, text=text)
+
+
+def delete_segment(db: Database, name: str) -> None:
+    """Refused while another segment, or a campaign that has not started, needs it."""
+    with db.transaction():
+        working = {each.name for each in all_segments(db) if _works(db, each.name)}
+        if not execute(db, "DELETE FROM segment WHERE name = %(name)s", name=name):
+            Conditions(db).of_segment(name)  # Raises, with a hint.
+        users = fetch_column(db, "SELECT campaign FROM segment_use WHERE segment = %(n)s", n=name)
+        users += sorted(each for each in working - {name} if not _works(db, each))
+        if users:
+            raise InputError(f'The segment "{name}" is needed by "{users[0]}".')
+
+
+def _works(db: Database, name: str) -> bool:
+    try:
+        Conditions(db).of_segment(name)
+    except InputError:
+        return False
+    return True
