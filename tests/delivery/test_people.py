@@ -128,7 +128,7 @@ def test_erasure_leaves_no_trace_and_the_totals_right(postroom, relay, receiver)
         alerts={"ops_email": "ops@example.com"}, events={"url": receiver.url, "secret": "s" * 16}
     )
     person = {"email": ADA.title().replace("Example.Org", "example.org"), "name": "Quill"}
-    postroom.send_campaign([person, "bo@example.org"], "sent")
+    postroom.send_campaign(["bo@example.org", person], "sent")
     bounce = dsn(relay.mail_to(person["email"]).data, ADA, f"552 5.2.2 <{ADA}> is full")
     postroom.run("bounces", "import", postroom.write("quill.eml", bounce))
     for name, reply in {"waiting": "450", "failed": "552"}.items():
