@@ -96,7 +96,7 @@ def _freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, s
     execute(
         db,
         query,
-        **conditions.values,
+        **conditions.parameters(),
         id=campaign.id,
         providers=providers,
         other=OTHER,

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from recipients.database import Database, fetch_one
+from recipients.database import Database, fetch_all
 from recipients.segments.compiling import Conditions
 
 
@@ -39,32 +39,34 @@ class AudienceCount:
 
 
 def steps_to(conditions: Conditions, audience: Audience) -> Steps:
-    excluded, lists = audience.excluded_list_ids, conditions.bind(audience.list_ids)
+    excluded = audience.excluded_list_ids
     return Steps(
         conditions.on_lists(audience.list_ids),
         conditions.of_segment(audience.segment) if audience.segment else "true",
-        f"NOT {conditions.on_lists(excluded)}" if excluded else "true",
-        f"NOT EXISTS (SELECT FROM barred_from({lists}::integer[]) WHERE address = recipient.address)",
+        f"NOT {conditions.among_members(excluded)}" if excluded else "true",
+        f"recipient.address NOT IN (SELECT address FROM {barred(conditions, audience.list_ids)})",
     )
+
+
+def barred(conditions: Conditions, list_ids: list[int]) -> str:
+    return f"barred_from({conditions.bind(list_ids)}::integer[])"
 
 
 def count_audience(db: Database, audience: Audience) -> AudienceCount:
     conditions = Conditions(db)
     steps = steps_to(conditions, audience)
     query = f"""
-        SELECT count(*) AS on_lists, count(*) FILTER (WHERE reached > 0) AS in_segment,
-               count(*) FILTER (WHERE reached > 1) AS not_excluded,
-               count(*) FILTER (WHERE reached > 2) AS consenting
-        FROM (
-            SELECT CASE WHEN NOT ({steps.in_segment}) THEN 0 WHEN NOT ({steps.not_excluded}) THEN 1
-                        WHEN NOT ({steps.consenting}) THEN 2 ELSE 3 END AS reached
-            FROM recipient WHERE {steps.on_lists} OFFSET 0  -- Works out each step once.
-        ) AS person
+        SELECT CASE WHEN NOT ({steps.in_segment}) THEN 0 WHEN NOT ({steps.not_excluded}) THEN 1
+                    WHEN NOT ({steps.consenting}) THEN 2 ELSE 3 END AS last_step, count(*) AS people
+        FROM recipient WHERE {steps.on_lists} GROUP BY 1
     """
     with reading_everyone(db):
-        count = fetch_one(db, AudienceCount, query, **conditions.values)
-    assert count
-    return count
+        rows = fetch_all(
+            db, lambda last_step, people: (last_step, people), query, **conditions.parameters()
+        )
+    return AudienceCount(
+        *(sum(people for last, people in rows if last >= step) for step in range(4))
+    )
 
 
 @contextmanager
@@ -76,6 +78,9 @@ def reading_everyone(db: Database) -> Iterator[None]:
             SET LOCAL work_mem = '256MB';
             SET LOCAL enable_seqscan = on;
             SET LOCAL plan_cache_mode = force_custom_plan;
+            SET LOCAL parallel_tuple_cost = 0.01;
+            -- It needs more shared memory than a container has by default.
+            SET LOCAL enable_parallel_hash = off;
             SET LOCAL jit = off
             """
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recipients.addresses import parse_address
-from recipients.audience import reading_everyone
+from recipients.audience import barred, reading_everyone
 from recipients.database import Database, fetch_all, fetch_one
 from recipients.errors import InputError
 from recipients.lists import find_list
@@ -37,30 +37,32 @@ class Count:
 
 
 def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0) -> list[Found]:
-    where, barred, values = _conditions(db, search)
+    where, bars, conditions = _conditions(db, search)
     query = f"""
         SELECT id, email, tags, fields,
-               coalesce((SELECT status FROM {barred} ORDER BY rank LIMIT 1), 'subscribed') AS status
+               coalesce((
+                   SELECT status FROM {bars} WHERE address = recipient.address ORDER BY rank LIMIT 1
+               ), 'subscribed') AS status
         FROM recipient WHERE {where} AND id > %(after)s ORDER BY id LIMIT %(limit)s
     """
     with reading_everyone(db):
-        return fetch_all(db, Found, query, **values, after=after_id, limit=limit)
+        return fetch_all(db, Found, query, **conditions.parameters(), after=after_id, limit=limit)
 
 
 def count_recipients(db: Database, search: Search) -> Count:
-    where, barred, values = _conditions(db, search)
+    where, bars, conditions = _conditions(db, search)
     query = f"""
         SELECT count(*) AS recipients,
-               count(*) FILTER (WHERE NOT EXISTS (SELECT FROM {barred})) AS mailable
+               count(*) FILTER (WHERE address NOT IN (SELECT address FROM {bars})) AS mailable
         FROM recipient WHERE {where}
     """
     with reading_everyone(db):
-        count = fetch_one(db, Count, query, **values)
+        count = fetch_one(db, Count, query, **conditions.parameters())
     assert count
     return count
 
 
-def _conditions(db: Database, search: Search) -> tuple[str, str, dict[str, object]]:
+def _conditions(db: Database, search: Search) -> tuple[str, str, Conditions]:
     conditions = Conditions(db)
     list_ids = [] if search.list_name is None else [find_list(db, search.list_name).id]
     parts = ["NOT is_erased", _by_words(conditions, search.words)]
@@ -70,10 +72,7 @@ def _conditions(db: Database, search: Search) -> tuple[str, str, dict[str, objec
         parts.append(conditions.of_segment(search.segment))
     if list_ids:
         parts.append(conditions.on_lists(list_ids))
-    barred = (
-        f"barred_from({conditions.bind(list_ids)}::integer[]) WHERE address = recipient.address"
-    )
-    return " AND ".join(parts), barred, conditions.values
+    return " AND ".join(parts), barred(conditions, list_ids), conditions
 
 
 def _by_words(conditions: Conditions, words: str) -> str:

@@ -14,9 +14,11 @@ from recipients.database import Database, fetch_column, fetch_value
 from recipients.errors import InputError, did_you_mean
 from recipients.fields import FieldType, field_types, normal_tag, parse_value
 from recipients.lists import find_list
+from recipients.segments.id_sets import id_map, is_in
 from recipients.segments.syntax import FilterError, Has, Junction, Node, Not, Test, Token, parse
 
 MAX_CONDITIONS = 500
+MAX_SETS = 50
 _MAX_SEGMENT_DEPTH = 8
 
 _BUILT_IN = {
@@ -30,10 +32,11 @@ _DAYS_AGO = re.compile(r"([0-9]{1,5}) days ago")
 
 
 class Conditions:
-    """Makes conditions for one query, and collects their parameters in `values`."""
+    """Makes conditions for one query, and collects their parameters."""
 
     def __init__(self, db: Database) -> None:
-        self.values: dict[str, object] = {}
+        self._values: dict[str, object] = {}
+        self._sets: list[str] = []
         self._db = db
         self._types = field_types(db)
         self._count = 0
@@ -72,10 +75,27 @@ class Conditions:
             f"recipient.id IN (SELECT recipient_id FROM membership WHERE list_id = ANY ({lists}))"
         )
 
+    def among_members(self, list_ids: list[int]) -> str:
+        """Like `on_lists`, for wherever that could not be a join."""
+        return self._among(f"membership WHERE list_id = ANY ({self.bind(list_ids)}::integer[])")
+
     def bind(self, value: object) -> str:
-        name = f"value{len(self.values)}"
-        self.values[name] = value
+        name = f"value{len(self._values)}"
+        self._values[name] = value
         return f"%({name})s"
+
+    def parameters(self) -> dict[str, object]:
+        """This is what reads the sets, so a filter that is only checked costs little."""
+        sets = enumerate(self._sets)
+        return self._values | {
+            f"set{n}": id_map(self._db, source, self._values) for n, source in sets
+        }
+
+    def _among(self, source: str) -> str:
+        if len(self._sets) >= MAX_SETS:
+            raise InputError(f"A filter names at most {MAX_SETS} lists and campaigns.")
+        self._sets.append(source)
+        return is_in(f"%(set{len(self._sets) - 1})s")
 
     def _node(self, text: str, node: Node, within: tuple[str, ...]) -> str:
         if isinstance(node, Junction):
@@ -102,7 +122,7 @@ class Conditions:
         if kind == "tag":
             return f"{self.bind(normal_tag(name))} = ANY (recipient.tags)"
         if kind == "list":
-            return self.on_lists([find_list(self._db, name).id])
+            return self.among_members([find_list(self._db, name).id])
         if kind == "segment":
             return self.of_segment(name, within)
         query = "SELECT id FROM campaign_name WHERE name = %(name)s"
@@ -112,9 +132,9 @@ class Conditions:
         facts = f"campaign_fact WHERE campaign_id = {self.bind(campaign_id)} AND fact = '{kind}'"
         # Without tracking, "not opened" would be everyone.
         is_tracked = f"SELECT EXISTS (SELECT FROM {facts})"
-        if kind in ("opened", "clicked") and not fetch_value(self._db, is_tracked, **self.values):
+        if kind in ("opened", "clicked") and not fetch_value(self._db, is_tracked, **self._values):
             raise InputError(f'Nobody is recorded as having {kind} "{name}".')
-        return f"recipient.id IN (SELECT recipient_id FROM {facts})"
+        return self._among(facts)
 
     def _test(self, text: str, test: Test) -> str:
         name = test.field.text.lower()

@@ -1,0 +1,28 @@
+"""Sets of recipients, as maps with one byte for each id.
+
+PostgreSQL tests a row against such a map in a few nanoseconds, on all cores, under any "and", "or"
+and "not". As subqueries, three sets among a million people took 3.4 s.
+"""
+
+import sys
+from array import array
+
+from recipients.database import Database
+
+
+def id_map(db: Database, source: str, values: dict[str, object]) -> bytearray:
+    """`source` is SQL of our own, to follow FROM, with a column `recipient_id`. The last byte is 0."""
+    query = f"SELECT max(recipient_id), string_agg(int4send(recipient_id), '') FROM {source}"
+    row = db.execute(query, values, binary=True).fetchone()
+    assert row
+    ids = array("i", row[1] or b"")
+    if sys.byteorder == "little":
+        ids.byteswap()
+    found = bytearray((row[0] or 0) + 2)
+    for each in ids:
+        found[each] = 1
+    return found
+
+
+def is_in(parameter: str) -> str:
+    return f"get_byte({parameter}, least(recipient.id, length({parameter}) - 1)) = 1"
