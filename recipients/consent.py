@@ -70,24 +70,30 @@ def resubscribe(
     address = parse_address(email)
     if not evidence.strip():
         raise InputError("Say how the person has asked for this.")
-    if list_name is not None and has_unsubscribed(db, address.key):
-        raise InputError(f"{email} has left all lists, so that is the opt-out to lift.")
     values = {"address": address.key, "list": list_name and find_list(db, list_name).id}
     lifting = """
         WITH opted AS (
-            DELETE FROM opt_out
-            WHERE address = %(address)s AND (%(list)s::integer IS NULL OR list_id = %(list)s)
-            RETURNING 1
+            DELETE FROM opt_out WHERE address = %(address)s AND (list_id IS NULL OR list_id = %(list)s)
+            RETURNING list_id
+        ), narrowed AS (
+            -- Who had left all lists and is back on one has still left the others.
+            INSERT INTO opt_out (address, list_id, source)
+            SELECT %(address)s, id, %(source)s FROM list
+            WHERE id <> %(list)s AND EXISTS (SELECT FROM opted WHERE list_id IS NULL)
         ), hashed AS (
             DELETE FROM erased USING installation WHERE hash = erasure_hash(link_secret, %(address)s)
-            RETURNING 1
+            RETURNING complained
+        ), still_suppressed AS (
+            INSERT INTO suppression (address, status, cause, evidence)
+            SELECT %(address)s, 'complained', 'erasure', 'From before the erasure' FROM hashed
+            WHERE complained
         )
         INSERT INTO consent_log (address, list_id, action, source, evidence)
         SELECT %(address)s, %(list)s, 'resubscribed', %(source)s, %(evidence)s
-        WHERE EXISTS (TABLE opted UNION TABLE hashed)
+        WHERE EXISTS (TABLE opted) OR EXISTS (TABLE hashed)
     """
     if not execute(db, lifting, **values, source=source, evidence=evidence):
-        raise InputError(f"{email} has no such opt-out.")
+        raise InputError(f"{email} has not opted out of {list_name or 'all lists. Name the list'}.")
 
 
 def consent_log(db: Database, address: str, recipient_id: int | None) -> list[ConsentChange]:

@@ -44,8 +44,8 @@ def load_recipients(db: Database, ids: list[int]) -> dict[int, Recipient]:
 def namesake_at(db: Database, person: Recipient, address: Address) -> Recipient:
     """Whoever has that address. If nobody has, a copy of this person that is on no list."""
     query = """
-        INSERT INTO recipient (email, address, fields)
-        SELECT %(email)s, %(key)s, fields FROM recipient WHERE id = %(id)s
+        INSERT INTO recipient (email, address, fields, tags, same_as)
+        SELECT %(email)s, %(key)s, fields, tags, id FROM recipient WHERE id = %(id)s
         ON CONFLICT (address) DO NOTHING
     """
     execute(db, query, id=person.id, email=address.email, key=address.key)
@@ -53,7 +53,7 @@ def namesake_at(db: Database, person: Recipient, address: Address) -> Recipient:
 
 
 def succeed(db: Database, addresses: list[str], successor: Recipient) -> None:
-    """Gives the successor these addresses' places on all lists, and the fields that they lack.
+    """Gives the successor these addresses' lists, opt-outs and tags, and the fields that they lack.
 
     An address is never changed in place: links in mails to the old one would act on the new one.
     """
@@ -61,7 +61,13 @@ def succeed(db: Database, addresses: list[str], successor: Recipient) -> None:
         db,
         """
         WITH former AS (
-            SELECT id, fields FROM recipient WHERE address = ANY (%(addresses)s) AND id <> %(id)s
+            UPDATE recipient SET same_as = coalesce(same_as, %(id)s)
+            WHERE address = ANY (%(addresses)s) AND id <> %(id)s
+            RETURNING id, address, fields, tags
+        ), opted_out AS (
+            INSERT INTO opt_out (address, list_id, source)
+            SELECT DISTINCT %(address)s, list_id, 'correction' FROM opt_out
+            WHERE address IN (SELECT address FROM former)
         ), left_lists AS (
             DELETE FROM membership
             WHERE list_id IN (SELECT id FROM list) AND recipient_id IN (SELECT id FROM former)
@@ -70,9 +76,12 @@ def succeed(db: Database, addresses: list[str], successor: Recipient) -> None:
             INSERT INTO membership SELECT list_id, %(id)s, consent_id FROM left_lists
             ON CONFLICT DO NOTHING
         )
-        UPDATE recipient SET fields = former.fields || recipient.fields FROM former
-        WHERE recipient.id = %(id)s
+        UPDATE recipient SET fields = former.fields || recipient.fields, tags = ARRAY(
+            SELECT DISTINCT tag COLLATE "C" FROM unnest(recipient.tags || former.tags) AS tag ORDER BY 1
+        )
+        FROM former WHERE recipient.id = %(id)s
         """,
         addresses=addresses,
         id=successor.id,
+        address=successor.address,
     )

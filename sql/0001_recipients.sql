@@ -18,11 +18,14 @@ CREATE TABLE recipient (
     fields     jsonb NOT NULL DEFAULT '{}',
     -- In lower case, sorted, each once.
     tags       text[] NOT NULL DEFAULT '{}',
+    -- Another row that a corrected address has shown to be the same person.
+    same_as    integer,
     -- Nothing but the id is left of them.
     is_erased  boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON recipient (id) WHERE is_erased;
+CREATE INDEX ON recipient (same_as) WHERE same_as IS NOT NULL;
 
 -- Each key of `recipient.fields`. A missing value has no key, and is never null.
 CREATE TABLE field (
@@ -139,7 +142,11 @@ CREATE TRIGGER append_only BEFORE UPDATE OR DELETE ON consent_log FOR EACH ROW
     EXECUTE FUNCTION refuse_change();
 
 -- People who were erased, by a keyed hash of their address, so that no import brings them back.
-CREATE TABLE erased (hash bytea PRIMARY KEY);
+CREATE TABLE erased (
+    hash       bytea PRIMARY KEY,
+    -- A complaint holds even if they are let back.
+    complained boolean NOT NULL DEFAULT false
+);
 
 -- The secret is `installation.link_secret`. It is an argument so that a query reads it only once.
 CREATE FUNCTION erasure_hash(secret bytea, address text) RETURNS bytea LANGUAGE sql STABLE PARALLEL SAFE

@@ -23,6 +23,8 @@ CREATE TABLE bounce (
     error         text NOT NULL,
     -- A person has lifted the address's suppression since, so this counts towards no other.
     forgiven      boolean NOT NULL DEFAULT false,
+    -- A person has had the mail sent again since.
+    sent_again    boolean NOT NULL DEFAULT false,
     received_at   timestamptz NOT NULL DEFAULT now(),
     CHECK (matched OR recipient_id IS NULL),
     CHECK ((kind IN ('hard', 'soft')) = (reason IS NOT NULL))

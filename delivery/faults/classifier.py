@@ -130,6 +130,12 @@ def _reason(stage: Stage, code: int | None, enhanced: str | None, error: str) ->
     said = _by_words(_words(enhanced, error)) or _by_code(code, enhanced)
     if said in SLOW_DOWN:
         return said
+    if (
+        said in DEAD_ADDRESS
+        and stage in (Stage.DATA, Stage.MESSAGE)
+        and (enhanced or "")[2:4] != "1."
+    ):
+        return Reason.SUSPECT_MAILBOX  # It has just accepted the address.
     if stage is Stage.MAIL and code != 421 and said is not Reason.RELAY_FAULT:
         return said if said is Reason.MESSAGE_TOO_BIG else Reason.SENDER_REFUSED
     # The relay has not heard of the recipient yet, or is closing down.
@@ -138,7 +144,8 @@ def _reason(stage: Stage, code: int | None, enhanced: str | None, error: str) ->
 
 @lru_cache(maxsize=1024)
 def _by_words(words: str) -> Reason | None:
-    return _first_fit("rule", words)
+    reason = _first_fit("rule", words)
+    return (reason in DEAD_ADDRESS and _first_fit("security", words)) or reason
 
 
 def _first_fit(section: str, words: str) -> Reason | None:

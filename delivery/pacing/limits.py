@@ -32,15 +32,11 @@ class _Room:
 class Gate:
     def __init__(self, db: Database, key: str, limits: Limits) -> None:
         self.key = key
-        self.spacing_seconds = max(
-            (
-                (period + _MARGIN_SECONDS[period]) / mails
-                for mails, period in limits.rate
-                if period < HOUR
-            ),
-            default=0,
-        )
+        self.spacing_seconds = _spacing_seconds(limits, margins=1)
         self.next_turn_at = 0.0
+        self.dot_spacing_seconds = _spacing_seconds(limits, margins=0.6)
+        """Between this sender's final dots. It is less, so that a backlog of them drains."""
+        self.next_dot_at = 0.0
         self.room_at = 0.0
         """When the quotas allow a mail again."""
         self.has_quota = bool(limits.warm_up) or any(period >= HOUR for _, period in limits.rate)
@@ -98,6 +94,13 @@ class Gate:
         room = fetch_one(self._db, _Room, _ROOM, key=self.key, limit=rate.mails, period=period)
         assert room
         return room
+
+
+def _spacing_seconds(limits: Limits, margins: float) -> float:
+    spaced = [(mails, period) for mails, period in limits.rate if period < HOUR]
+    return max(
+        ((each + margins * _MARGIN_SECONDS[each]) / mails for mails, each in spaced), default=0
+    )
 
 
 def take_turns(db: Database, gates: Sequence[Gate], wanted: int) -> int:

@@ -5,7 +5,10 @@ of the address, so that no import brings them back.
 """
 
 import re
+from email import policy
+from urllib.parse import quote
 
+from campaigns.mime.headers import text_header
 from delivery import ledger
 from delivery.dkim.signing import Keyring
 from delivery.lock import free_dead_claims
@@ -17,7 +20,8 @@ from recipients.addresses import Address, parse_address
 from recipients.database import Database, Lock, execute, fetch_all, fetch_column, lock_transaction
 from recipients.errors import UnavailableError
 
-_STAND_IN = "erased@invalid"
+_STAND_IN = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
+_BEFORE, _AFTER = r"(?<![\w.+-])(?<!\w')", r"(?![\w-]|\.\w)"
 # Where a server's words, or ours, may quote an address that the row is not about.
 _TEXTS = {
     "queue_entry": ["error"],
@@ -30,8 +34,9 @@ _TEXTS = {
     "hold": ["reason"],
     "relay_hold": ["reason"],
     "campaign": ["pause_reason"],
-    "idempotency_key": ["key"],
+    "segment": ["filter"],
 }
+_ENCODED_SUBJECT = re.compile(rb"\nSubject:([^\r]*+(?:\r\n[ \t][^\r]*+)*+)\r\n", re.IGNORECASE)
 _SIGNATURES = re.compile(rb"\A(?:DKIM-Signature:[^\r]*+(?:\r\n [^\r]*+)*+\r\n)++")
 
 
@@ -65,32 +70,39 @@ def _erase(db: Database, settings: DeliverySettings, address: Address) -> None:
     for statement in _STATEMENTS:
         execute(db, statement, **who, stand_in=_STAND_IN)
 
-    spellings = sorted({address.email, address.key})
-    pattern = rf"(?<![\w.+-])(?:{'|'.join(map(re.escape, spellings))})(?![\w-]|\.\w)"
+    spellings = sorted({*address, *map(quote, address)})
+    pattern = f"{_BEFORE}(?:{'|'.join(map(re.escape, spellings))}){_AFTER}"
     execute(db, "DELETE FROM outbox WHERE body::text ~* %(pattern)s", pattern=pattern)
     for table, columns in _TEXTS.items():
         for column in columns:
-            # The stand-in holds a hash in a key, which must stay unique.
-            new = f"md5({column})" if column == "key" else "%(stand_in)s"
             query = f"""
-                UPDATE {table} SET {column} = regexp_replace({column}, %(pattern)s, {new}, 'gi')
+                UPDATE {table} SET {column} = regexp_replace({column}, %(pattern)s, %(stand_in)s, 'gi')
                 WHERE {column} ~* %(pattern)s
             """
             execute(db, query, pattern=pattern, stand_in=_STAND_IN)
     keyring = Keyring(settings)
-    rewrite_payloads(db, settings, lambda payload: _without(spellings, payload, keyring))
+    rewrite_payloads(db, settings, lambda payload: _without(spellings, pattern, payload, keyring))
 
 
-def _without(spellings: list[str], payload: Payload, keyring: Keyring) -> bytes:
+def _without(spellings: list[str], pattern: str, payload: Payload, keyring: Keyring) -> bytes:
     """For a mail that others are still to get, or a notice. Attachments are not searched."""
     # In quoted-printable, a soft break may fall anywhere and any byte may be escaped.
     spelled = b"|".join(
         rb"(?:=\r\n)?".join(b"(?:%b|=%02X)" % (re.escape(bytes([b])), b) for b in each.encode())
         for each in spellings
     )
-    address = rb"(?<![\w.+-])(?:%b)(?![\w-]|\.\w)" % spelled
-    message = payload.message
-    if not re.search(address, message, re.IGNORECASE):
+    # "=3D" is the escaped "=" before a link's parameter.
+    address = rb"(?:%b|(?<==3D))(?:%b)%b" % (_BEFORE.encode(), spelled, _AFTER.encode())
+
+    def plain_subject(found: re.Match[bytes]) -> bytes:
+        subject = str(
+            policy.default.header_fetch_parse("Subject", found[1].decode(errors="replace"))
+        )
+        subject, count = re.subn(pattern, _STAND_IN, subject, flags=re.IGNORECASE)
+        return b"\n" + text_header("Subject", subject).encode() if count else found[0]
+
+    message = _ENCODED_SUBJECT.sub(plain_subject, payload.message, count=1)
+    if message == payload.message and not re.search(address, message, re.IGNORECASE):
         return message
     head, gap, body = _SIGNATURES.sub(b"", message).partition(b"\r\n\r\n")
     if payload.is_notice:  # Its errors are a server's words, which may say more about the person.
@@ -104,19 +116,24 @@ def _without(spellings: list[str], payload: Payload, keyring: Keyring) -> bytes:
 
 
 _NAMESAKES = """
-    SELECT DISTINCT other.email, other.address AS key
-    FROM recipient AS person
-    JOIN correction ON person.id IN (recipient_id, mailed_as)
-    JOIN recipient AS other ON other.id = recipient_id + mailed_as - person.id
-    WHERE person.address = %(address)s AND NOT other.is_erased AND NOT EXISTS (
-        SELECT FROM membership WHERE list_id IN (SELECT id FROM list) AND recipient_id = other.id
+    WITH RECURSIVE person AS (
+        SELECT id, same_as, email, address FROM recipient WHERE address = %(address)s
+        UNION
+        SELECT other.id, other.same_as, other.email, other.address FROM person
+        JOIN recipient AS other ON other.id = person.same_as OR other.same_as = person.id
+        WHERE NOT other.is_erased AND NOT EXISTS (
+            SELECT FROM membership WHERE list_id IN (SELECT id FROM list) AND recipient_id = other.id
+        )
     )
+    SELECT email, address AS key FROM person WHERE address <> %(address)s
 """
 
 _STATEMENTS = [
     """
-    INSERT INTO erased SELECT erasure_hash(link_secret, %(address)s) FROM installation
-    ON CONFLICT DO NOTHING
+    INSERT INTO erased SELECT erasure_hash(link_secret, %(address)s), EXISTS (
+        SELECT FROM suppression WHERE address = %(address)s AND status = 'complained'
+    )
+    FROM installation ON CONFLICT DO NOTHING
     """,
     """
     UPDATE recipient
@@ -132,7 +149,11 @@ _STATEMENTS = [
        )
     """,
     "UPDATE bounce SET email = NULL, address = NULL, error = '', source = '' WHERE address = %(address)s",
-    "UPDATE idempotency_key SET outcomes = outcomes - %(address)s WHERE outcomes ? %(address)s",
+    """
+    UPDATE idempotency_key SET outcomes = outcomes - %(address)s,
+        key = CASE WHEN strpos(lower(key), %(address)s) > 0 THEN gen_random_uuid()::text ELSE key END
+    WHERE outcomes ? %(address)s OR outcomes = '{}' AND strpos(lower(key), %(address)s) > 0
+    """,
     "DELETE FROM opt_out WHERE address = %(address)s",
     "DELETE FROM suppression WHERE address = %(address)s",
     "DELETE FROM consent_log WHERE address = %(address)s",

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
+from delivery.bounces.recovering import fail_blocked_bounces
 from delivery.lock import free_dead_claims
 from delivery.queue.attempts import drop_entries
 from delivery.queue.entries import EntryStatus, Selection
@@ -62,8 +63,9 @@ class _Candidate:
     obstacle: str | None
 
 
-def send_again(db: Database, selection: Selection) -> Done:
+def send_again(db: Database, settings: DeliverySettings, selection: Selection) -> Done:
     """Makes waiting entries due, and gives failed ones a full set of attempts."""
+    fail_blocked_bounces(db, settings, selection)
     return _apply(db, selection, _UNLESS_MAILABLE, _requeue)[0]
 
 

@@ -53,7 +53,7 @@ _RECORD_FAILED = """
         SELECT id, campaign_id, recipient_id, batch_id, position, mail_id, provider, attempts,
                counted_attempts, unconfirmed, wait_seconds, wait_seconds IS NULL AS for_good,
                smtp_code, enhanced_code, reason, suppress AND is_erased IS NOT TRUE AS suppress,
-               CASE WHEN is_erased THEN 'erased@invalid' ELSE email END AS email,
+               CASE WHEN is_erased THEN 'erased@example.com' ELSE email END AS email,
                CASE WHEN is_erased THEN 'erased:' || recipient_id ELSE address END AS address,
                CASE WHEN is_erased THEN '' ELSE error END AS error
         FROM told

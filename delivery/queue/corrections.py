@@ -73,7 +73,7 @@ def correct_address(
             address=new.key,
             provider=settings.provider_of(new.key),
         )
-        send_again(db, Selection(ids=(entry_id,)))  # Its refusal undoes all of the above.
+        send_again(db, settings, Selection(ids=(entry_id,)))  # Its refusal undoes all of the above.
         emit(
             db,
             "address.corrected",

@@ -159,7 +159,11 @@ class SendersAgenda(Agenda):
             if campaign := lane.campaign:
                 self._route(lane)
                 is_held = (campaign.id, lane.provider) in held
-                lane.is_open = not is_held and now > campaign.set_aside_until
+                refusing = {
+                    relay for relay, (until, _) in campaign.refused_by.items() if now < until
+                }
+                lane.choice = {k: route for k, route in lane.choice.items() if k not in refusing}
+                lane.is_open = not is_held and bool(lane.choice or not refusing)
                 if self.campaigns.get(campaign.id) is not campaign:
                     lane.is_open = False
                     del self._known[key]

@@ -34,6 +34,8 @@ class Job:
     throttled_after: int | None = None
     """How many mails its relay had accepted when it was last throttled."""
     throttled_alone: int = 0
+    unfit_for: frozenset[str] = frozenset()
+    """The relays that cannot take its mail, by name."""
 
 
 class Mail(NamedTuple):

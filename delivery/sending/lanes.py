@@ -7,7 +7,7 @@ provider holds up nobody else. Single mails have lanes of their own, which go fi
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from delivery.faults.streaks import Streak
 from delivery.queue import claims
 from delivery.sending.jobs import Job
 from delivery.sending.recorder import Recorder
+from delivery.sending.relays import Relay
 from delivery.sending.routes import Choice
 from recipients.consent import has_opted_out
 from recipients.database import Database
@@ -52,8 +53,9 @@ class OpenCampaign:
     relay: str | None = None
     harmful_failures: int = 0
     judge_at_failures: float = 20
-    sender_refusals: Streak | None = None
-    set_aside_until: float = 0
+    sender_refusals: dict[Relay, Streak] = field(default_factory=dict)
+    refused_by: dict[Relay, tuple[float, str]] = field(default_factory=dict)
+    """The relays that will not take its From address: until when they are left alone, and why."""
 
 
 class Lane(ABC):
@@ -81,6 +83,10 @@ class Lane(ABC):
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
         """Adds the next jobs, or finds that there are none."""
 
+    def _claim_size(self, most: int) -> int:
+        """About a second's worth of entries, since a person can do nothing to one that is claimed."""
+        return max(1, int(min(most, sum(route.mails_per_second for route in self.choice.values()))))
+
 
 class BatchLane(Lane):
     is_first_attempts = True
@@ -102,8 +108,9 @@ class BatchLane(Lane):
 class RetryLane(Lane):
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
         assert self.campaign
-        entries = claims.claim_due(db, sender, self.campaign.id, self.provider, ledger.BATCH_SIZE)
-        self.has_more = len(entries) == ledger.BATCH_SIZE
+        limit = self._claim_size(ledger.BATCH_SIZE)
+        entries = claims.claim_due(db, sender, self.campaign.id, self.provider, limit)
+        self.has_more = len(entries) == limit
         people = load_recipients(db, [entry.recipient_id or 0 for entry in entries])
         for entry in entries:
             person = people[entry.recipient_id or 0]
@@ -120,7 +127,7 @@ class RetryLane(Lane):
 
 class SingleLane(Lane):
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
-        limit = _SINGLE_MAILS_PER_CLAIM
+        limit = self._claim_size(_SINGLE_MAILS_PER_CLAIM)
         entries = claims.claim_due(
             db, sender, claims.SINGLE_MAILS, self.provider, limit, self.relay or ""
         )

@@ -62,8 +62,8 @@ class Outcomes:
         relay.accepted += 1
         relay.streak = None
         lane.blocks_in_a_row = 0
-        if lane.campaign:
-            lane.campaign.sender_refusals = None
+        if lane.campaign and lane.campaign.sender_refusals:
+            lane.campaign.sender_refusals.pop(relay, None)
         if relay.may_be_held and not relay.is_down:
             relay.may_be_held = False
             release_relay(self._db, relay.name)
@@ -80,7 +80,10 @@ class Outcomes:
             self._throttled(mail.route, job, fault, early=early)
             return True
         is_relays_fault = fault.reason in _RELAY_IS_FAILING
-        if is_relays_fault and early and has_stand_in(job.lane.choice, relay):
+        refuses_sender = fault.reason is Reason.SENDER_REFUSED
+        if (is_relays_fault or refuses_sender) and early and has_stand_in(job.lane.choice, relay):
+            if refuses_sender and not job.lane.campaign:
+                mail.route.throttle.pause(time.monotonic(), for_long=True)
             self._supply.put_back(job)
         else:
             self._recorder.failed(job, fault)
@@ -91,13 +94,24 @@ class Outcomes:
         campaign = job.lane.campaign
         if is_relays_fault and telling:
             self._blame_relay(relay, fault, domain)
-        elif fault.reason is Reason.SENDER_REFUSED and telling and campaign:
-            self._blame_sender(campaign, fault, domain)
+        elif refuses_sender and telling and campaign:
+            self._blame_sender(campaign, relay, fault, domain)
         elif fault.reason is Reason.POLICY_BLOCK and telling and campaign:
             self._blocked(campaign, job.lane, fault)
         if campaign and fault.reason in _HARMFUL:
             self._count_harm(campaign)
         return True
+
+    def unfit(self, mail: Mail, fault: Fault) -> None:
+        """Its relay has said in advance that it cannot take such a mail."""
+        job, relay = mail.job, mail.route.relay
+        job.unfit_for |= {relay.name}
+        others = {each: r for each, r in job.lane.choice.items() if each.name not in job.unfit_for}
+        if has_stand_in(others, relay):
+            mail.route.stand_back()
+            self._supply.put_back(job)
+        else:
+            self._recorder.failed(job, fault)
 
     def unreachable(self, relay: Relay, refusal: Refusal) -> None:
         """The relay has no connection open, and would not give us one."""
@@ -129,9 +143,17 @@ class Outcomes:
                 name = lane.campaign.relay if lane.campaign else lane.relay
                 found.append(f'{what} names the relay "{name}", which is not configured.')
         for campaign in self._agenda.campaigns.values():
-            streak = campaign.sender_refusals
-            if streak and streak.last and streak.is_suspicious:
-                found.append(f'The sender of "{campaign.name}" is refused: {streak.last.error}')
+            errors = {relay: error for relay, (_, error) in campaign.refused_by.items()}
+            for relay, streak in campaign.sender_refusals.items():
+                if streak.last and streak.is_suspicious:
+                    errors[relay] = streak.last.error
+            usable = {
+                r for r in self._relays if campaign.relay in (None, r.name) and r not in failing
+            }
+            if errors and usable <= errors.keys():
+                found += [
+                    f'The sender of "{campaign.name}" is refused: {e}' for e in errors.values()
+                ]
         return list(dict.fromkeys(found))
 
     def _throttled(self, route: Route, job: Job, fault: Fault, *, early: bool) -> None:
@@ -181,16 +203,24 @@ class Outcomes:
         if self._cycle.holds_relays:
             hold_relay(self._db, relay.name, error)
 
-    def _blame_sender(self, campaign: OpenCampaign, fault: Fault, domain: str | None) -> None:
+    def _blame_sender(
+        self, campaign: OpenCampaign, relay: Relay, fault: Fault, domain: str | None
+    ) -> None:
         """One campaign's From address may be refused while the relay takes the others."""
-        streak = campaign.sender_refusals = campaign.sender_refusals or Streak()
+        streak = campaign.sender_refusals.setdefault(relay, Streak())
         # The recipient's domain has nothing to do with it, even if the refusal waited for RCPT.
         streak.add(fault, None if streak.late >= 2 else domain)
-        if streak.is_conclusive:
-            campaign.set_aside_until = inf
-            if self._cycle.is_continuous:
-                campaign.set_aside_until = time.monotonic() + LONGEST_REST_SECONDS
-                log.warning('The sender of "%s" is refused: %s', campaign.name, fault.error)
+        now = time.monotonic()
+        if streak.is_conclusive and campaign.refused_by.get(relay, (0, ""))[0] < now:
+            rest_seconds = LONGEST_REST_SECONDS if self._cycle.is_continuous else inf
+            campaign.refused_by[relay] = now + rest_seconds, fault.error
+            if self._cycle.is_continuous or len(self._relays) > 1:
+                log.warning(
+                    'Relay "%s" refuses the sender of "%s": %s',
+                    relay.name,
+                    campaign.name,
+                    fault.error,
+                )
             self._agenda.review()
 
     def _blocked(self, campaign: OpenCampaign, lane: Lane, fault: Fault) -> None:

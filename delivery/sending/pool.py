@@ -137,6 +137,8 @@ class Pool:
             refusal = await connection.answer()
             if refusal is None:
                 message = await mail.signing if mail.signing else mail.message
+                if seconds := mail.route.wait_before_dot():
+                    await asyncio.sleep(seconds)
                 following = self._take(connection)
                 await recorder.committed(accepted_during, self._supply.render_ahead)
                 if connection.broken:
@@ -176,7 +178,7 @@ class Pool:
         if len(mail.job.lane.choice) > 1:
             self._on_change()  # It may be another relay's turn now.
         if fault := _unfit(mail, connection):
-            self._recorder.failed(mail.job, fault)
+            self._outcomes.unfit(mail, fault)
             return None
         return mail
 

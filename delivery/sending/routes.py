@@ -16,6 +16,7 @@ from delivery.settings.pacing import Limits
 from recipients.database import Database
 
 _STALLED_SECONDS = 1
+_STAND_BACK_SECONDS = 0.5
 # In mails: how far a relay may run ahead of its share, and how much of it one may catch up on.
 _MOST_AHEAD = 50
 _MOST_BEHIND = 200
@@ -25,6 +26,7 @@ class Route:
     def __init__(self, db: Database, relay: Relay, gates: list[Gate]) -> None:
         self.relay = relay
         self.throttle = Throttle()
+        self.stands_back_until = 0.0
         self._db = db
         self._spaced = [gate for gate in gates if gate.spacing_seconds]
         self._with_quota = [gate for gate in gates if gate.has_quota]
@@ -35,9 +37,30 @@ class Route:
     def is_paced(self) -> bool:
         return bool(self.throttle.rate or len(self._spaced) > bool(self.relay.gate.spacing_seconds))
 
+    @property
+    def mails_per_second(self) -> float:
+        learned = (each.rate or inf for each in (self.throttle, self.relay.throttle))
+        return min(*learned, *(1 / gate.spacing_seconds for gate in self._spaced))
+
+    def stand_back(self) -> None:
+        """Leaves the lane's next mail to another relay."""
+        self.stands_back_until = time.monotonic() + _STAND_BACK_SECONDS
+
+    def wait_before_dot(self) -> float:
+        """Mails that took their turns during a relay's stall must not all end together after it."""
+        if not self._spaced:
+            return 0
+        now = time.monotonic()
+        at = max(now - GRACE_SECONDS, *(gate.next_dot_at for gate in self._spaced))
+        for gate in self._spaced:
+            gate.next_dot_at = at + gate.dot_spacing_seconds
+        return max(0, at - now)
+
     def ready_at(self, now: float) -> float:
         own, relays = self.throttle, self.relay.throttle
-        at = max(own.ready_at, own.held_until, relays.ready_at, relays.held_until)
+        at = max(
+            own.ready_at, own.held_until, relays.ready_at, relays.held_until, self.stands_back_until
+        )
         if self._spaced and not (self._turns and now < self._turns_end_at):
             at = max(at, *(gate.next_turn_at for gate in self._spaced))
         for gate in self._with_quota:
@@ -114,7 +137,7 @@ def ready_at(choice: Choice, relay: Relay, now: float) -> float:
         if rival is relay or rival.is_down or not rival.settings.weight:
             continue
         rival_at = its_route.ready_at(now)
-        if not weight and rival_at < now + LONG_PAUSE_SECONDS:
+        if not weight and its_route.stands_back_until < now and rival_at < now + LONG_PAUSE_SECONDS:
             return inf  # A stand-by is not needed.
         if rival_at <= now and rival.carried + ahead < relay.carried:
             rival.awaited_since = min(rival.awaited_since, now)

@@ -5,6 +5,7 @@ is committed, and is removed only after its row is gone. A crash leaves at worst
 """
 
 import hashlib
+import logging
 import os
 import secrets
 from collections.abc import Callable, Collection, Sequence
@@ -27,6 +28,8 @@ from recipients.database import (
     wake_workers,
 )
 from recipients.errors import InputError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,9 @@ def rewrite_payloads(
             payload = load_payload(db, settings, entry_id)
         except InputError:
             continue  # Delivered meanwhile.
+        except UnavailableError as error:
+            log.warning("Entry %s was not searched. %s", entry_id, error)
+            continue
         if (message := rewrite(payload)) != payload.message:
             file_name = _write(_folder(settings), message) if payload.is_in_file else None
             digest, inline = hashlib.sha256(message).digest(), None if file_name else message

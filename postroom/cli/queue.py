@@ -134,7 +134,10 @@ def retry(
         if update_recipient:
             raise click.UsageError("--update-recipient goes with --email.")
         _require(selection, everything)
-        _tell(actions.send_again(database(), selection), "will be sent with the next run")
+        _tell(
+            actions.send_again(database(), home().settings, selection),
+            "will be sent with the next run",
+        )
         for name in held_with_waiting(database()):
             click.echo(f'"{name}" is paused or held, and waits for `postroom campaign resume`.')
     elif len(selection.ids) == 1 and selection == Selection(selection.ids):

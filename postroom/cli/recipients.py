@@ -130,7 +130,7 @@ def unsubscribe(email: str, list_name: str | None) -> None:
 
 @recipients.command()
 @click.argument("email")
-@click.option("--list", "list_name", metavar="NAME", help="Only their opt-out from this list.")
+@click.option("--list", "list_name", metavar="NAME", help="They are back on this list only.")
 @click.option(
     "--reason", required=True, help="How they asked for it. It goes into the consent log."
 )

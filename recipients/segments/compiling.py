@@ -138,16 +138,23 @@ class Conditions:
 
     def _test(self, text: str, test: Test) -> str:
         name = test.field.text.lower()
-        if name not in self._types and name not in _BUILT_IN:
+        column = None
+        if name in _BUILT_IN:  # These win, so that no new field can change what a segment means.
+            kind, column = _BUILT_IN[name]
+            if test.operator in _PATTERNS:  # With the domain as people write it.
+                column = column.replace("recipient.address", "lower(recipient.email)")
+        elif (name := name.removeprefix("fields.")) in self._types:
+            kind = self._types[name]
+        else:
             hint = did_you_mean(name, [*self._types, *_BUILT_IN])
             raise FilterError(text, test.field.at, f'no recipient has a field "{name}".{hint}')
-        kind, column = (self._types[name], None) if name in self._types else _BUILT_IN[name]
         operator = test.operator
         if operator == "empty":
             return "false" if column else f"NOT recipient.fields ? {self.bind(name)}"
         if complaint := _misfit(name, kind, operator):
             raise FilterError(text, test.field.at, complaint)
-        values = [self._value(text, name, kind, operator, each) for each in test.values] or [True]
+        is_key = bool(column) and kind is FieldType.TEXT and operator in ("=", "in")
+        values = [self._value(text, name, kind, is_key, each) for each in test.values] or [True]
         if column:
             return self._compare(column, kind, operator, values)
         if kind is FieldType.TEXT:
@@ -166,12 +173,12 @@ class Conditions:
             return f"{column} IN ({', '.join(bound)})"
         return f"{column} {operator} {bound[0]}"
 
-    def _value(self, text: str, name: str, kind: FieldType, operator: str, token: Token) -> object:
+    def _value(self, text: str, name: str, kind: FieldType, is_key: bool, token: Token) -> object:
         written = token.text
         try:
             if kind is FieldType.DATE and (ago := _days_ago(written)) is not None:
                 return (datetime.now(UTC).date() - timedelta(days=ago)).isoformat()
-            if name not in self._types and kind is FieldType.TEXT and operator in ("=", "in"):
+            if is_key:
                 return parse_address(written).key if name == "email" else domain_key(written)
             return parse_value(name, kind, written)
         except InputError as error:

@@ -21,6 +21,11 @@ def reason_of(reply, stage=Stage.RCPT):
         ("550 User unknown, or your network is blacklisted", Reason.POLICY_BLOCK),
         ("550 5.1.0 Sender address rejected: user unknown", Reason.SENDER_REFUSED),
         ("550 5.2.2 user has exceeded daily quota", Reason.MAILBOX_FULL),
+        ("550 5.7.1 Your account has been disabled", Reason.SENDER_REFUSED),
+        ("550 From address does not exist", Reason.SENDER_REFUSED),
+        ("550 5.7.1 This account is disabled", Reason.POLICY_BLOCK),
+        ("550 5.7.1 HELO host not found", Reason.POLICY_BLOCK),
+        ("550 5.7.25 Client host unknown", Reason.POLICY_BLOCK),
         ("451 4.7.1 Come back later", Reason.OTHER),
         ("550 5.7.1 No", Reason.POLICY_BLOCK),
         ("550 10.5.1.1 is not welcome", Reason.OTHER),
@@ -36,6 +41,11 @@ def test_words_count_before_codes(reply, reason):
 @pytest.mark.parametrize("stage", [Stage.CONNECT, Stage.MAIL])
 def test_no_address_is_dead_before_it_was_named(stage):
     assert reason_of("550 5.1.1 No such user", stage) not in DEAD_ADDRESS
+
+
+def test_words_alone_do_not_kill_an_address_that_was_just_accepted():
+    assert reason_of("550 This account is disabled", Stage.MESSAGE) is Reason.SUSPECT_MAILBOX
+    assert reason_of("550 5.1.1 No such user", Stage.MESSAGE) is Reason.BAD_MAILBOX
 
 
 def test_a_reply_is_safe_to_store_and_to_print():

@@ -1,5 +1,6 @@
 """Limits, throttles, and campaigns that pause themselves. Exact rates are the benchmarks' to measure."""
 
+import threading
 import time
 from collections import deque
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,7 @@ import pytest
 from delivery.pacing.limits import GRACE_SECONDS, Gate, take_turns
 from delivery.settings.pacing import Limits
 from tests.harness.driver import readers, wait_until
-from tests.harness.returns import arf, mbox
+from tests.harness.returns import BLOCKED, arf, dsn, mbox
 
 GMAIL = readers(10, "gmail.com") + readers(10, "googlemail.com")
 
@@ -217,3 +218,25 @@ def test_throttling_that_lasts_is_unhealthy(postroom, relay):
         postroom.run("mass-mailing")
         postroom.run("status", status=status)
         postroom.move_clock(timedelta(minutes=16))
+
+
+def test_mails_that_a_stall_has_piled_up_are_still_spaced(postroom, relay):
+    postroom.configure_relay(rate="10/second")
+    going_on = threading.Event()
+    relay.answer("RCPT", lambda _: going_on.wait() and None)
+    postroom.schedule_campaign(readers(10))
+    postroom.start("mass-mailing")
+    wait_until(lambda: sum(each[:4] == "RCPT" for each in relay.commands) == 10)
+    going_on.set()
+    wait_until(lambda: len(relay.mails) == 10)
+    assert span_seconds(relay.mails) > 0.6
+
+
+def test_those_blocked_by_a_bounce_are_recovered_once(postroom, relay):
+    postroom.send_campaign(readers(3))
+    returned = [dsn(mail.data, mail.recipient, BLOCKED) for mail in relay.mails[:2]]
+    for _ in range(2):
+        postroom.run("bounces", "import", postroom.write("returned.mbox", mbox(returned)))
+        postroom.run("queue", "retry", "--campaign", "weekly", "--reason", "policy-block")
+        postroom.run("mass-mailing")
+    assert (relay.duplicates, postroom.totals()) == (2, {"sent": 3})

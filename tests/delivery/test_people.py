@@ -139,11 +139,12 @@ def test_erasure_leaves_no_trace_and_the_totals_right(postroom, relay, receiver)
     postroom.schedule_campaign(["bo@example.org", ADA], "pending")
     postroom.run("mass-mailing", "--time-limit", 5, "--send-per-cycle", 1, status=None)
     attach = ["--attach", postroom.write("a.pdf", "%PDF")]
-    postroom.send(*attach, f"--idempotency-key=reset:{ADA}", to=ADA)
+    postroom.send(*attach, f"--idempotency-key=reset-{ADA}", to=ADA)
     postroom.send(
         *attach, "--cc", f'"Quill, Ada" <{ADA}>', to="cy@example.org", text=f"{'x' * 69} {ADA}"
     )
     postroom.run("recipients", "unsubscribe", ADA, "--list", "sent")
+    postroom.run("segment", "add", "others", f"email != {ADA}")
     assert len(traces(postroom)) >= 12 and show(postroom)["single_mail_keys"]
 
     postroom.run("recipients", "erase", ADA, "--yes")
@@ -153,12 +154,13 @@ def test_erasure_leaves_no_trace_and_the_totals_right(postroom, relay, receiver)
         {"skipped": 1},
         {"failed": 1},
     )
+    assert postroom.json("segment", "count", "others")["recipients"] == 1
     relay.behave()
     postroom.run("retry-failed", "--now")
     postroom.run("mass-mailing")
     assert postroom.totals("pending") == {"sent": 1, "skipped": 1}
     others = relay.mail_to("cy@example.org")
-    assert others.body("plain").endswith("erased@invalid") and verifies(others.data, records)
+    assert others.body("plain").endswith("erased@example.com") and verifies(others.data, records)
 
     postroom.import_people([person], "sent")
     postroom.run("bounces", "import", postroom.write("again.eml", dsn(email=ADA)))
@@ -206,9 +208,45 @@ def test_erasure_takes_a_corrected_address_with_it(postroom, relay):
     postroom.configure(queue={"enable_email_correction": True})
     relay.answer("RCPT", "550 5.1.1 No such user", to="gmial")
     postroom.send_campaign([{"email": "quill@gmial.com", "name": "Quill"}])
+    postroom.run("recipients", "edit", "quill@gmial.com", "--list=offers", "--tag=staff")
+    postroom.run("recipients", "unsubscribe", "quill@gmial.com", "--list=offers")
+    postroom.run("queue", "retry", 1, "--email", "quill@gmail.co")
     postroom.run("queue", "retry", 1, "--email", ADA, "--update-recipient")
+    assert [each["status"] for each in show(postroom)["lists"]] == ["unsubscribed", "subscribed"]
+    assert show(postroom)["tags"] == ["staff"]
     postroom.run("mass-mailing")
     assert show(postroom)["campaigns"][0]["outcome"] == "sent"
     assert postroom.json("recipients", "search", "--filter", "list:weekly and sent:weekly")
     postroom.run("recipients", "erase", ADA, "--yes")
     assert traces(postroom) == [] and postroom.totals() == {"sent": 1}
+
+
+def test_erasure_reads_encoded_subjects_and_links_and_spares_a_namesake(postroom, relay):
+    relay.answer("RCPT", "450 Later", times=1)
+    text = "https://example.com/?e=brien%40example.org"
+    postroom.send("--subject", "Für brien@example.org", to="o'brien@example.org", text=text)
+    postroom.run("recipients", "erase", "brien@example.org", "--yes")
+    postroom.run("retry-failed", "--now")
+    (mail,) = relay.mails
+    assert (mail.message["To"], mail.message["Subject"]) == (
+        "o'brien@example.org",
+        "Für erased@example.com",
+    )
+    assert mail.body("plain") == "https://example.com/?e=erased@example.com"
+
+
+def test_resubscribing_lifts_no_more_than_was_asked_for(postroom):
+    def statuses_after(*command):
+        postroom.run("recipients", *command, *(["--reason=Asked"] if command[0][0] == "r" else []))
+        return [each["status"][0] for each in show(postroom)["lists"]]
+
+    statuses_after("add", ADA, "--list=a", "--list=b", "--list=c")
+    statuses_after("unsubscribe", ADA, "--list=a")
+    statuses_after("unsubscribe", ADA)
+    assert statuses_after("resubscribe", ADA) == ["u", "s", "s"]
+    statuses_after("unsubscribe", ADA)
+    assert statuses_after("resubscribe", ADA, "--list=b") == ["u", "s", "u"]
+    postroom.db.execute("INSERT INTO suppression VALUES (%s, 'complained', 'import', '')", [ADA])
+    postroom.run("recipients", "erase", ADA, "--yes")
+    statuses_after("resubscribe", ADA)
+    assert show(postroom)["status"] == "complained"

@@ -41,6 +41,7 @@ def test_single_mails_are_shared_too(postroom, relay, second):
     [
         ("CONNECT", "554 No service"),
         ("MAIL", "530 Log in"),
+        ("MAIL", "553 5.7.1 Sender address rejected"),
         ("MESSAGE", "454 Daily quota exceeded"),
     ],
 )
@@ -142,3 +143,14 @@ def test_xoauth2_by_client_credentials_and_a_token_server_that_refuses(postroom,
     receiver.status, receiver.content = 400, lambda: b'{"error": "invalid_client: client secret"}'
     outcome = postroom.send()
     assert outcome["status"] == "queued" and "invalid_client: [hidden]" in outcome["error"]
+
+
+@pytest.mark.parametrize("weight", [0, 1], ids=["stand-by", "equal"])
+def test_a_mail_that_one_relay_cannot_take_goes_to_another(postroom, relay, second, weight):
+    postroom.configure(relays={"second": {"weight": weight}})
+    relay.extensions.append("SIZE 500")
+    postroom.send_campaign(readers(100))
+    assert (second.recipients, postroom.queue()) == (readers(100), [])
+    second.extensions.append("SIZE 500")
+    postroom.send_campaign(readers(2), "big")
+    assert postroom.totals("big") == {"failed": 2}

@@ -218,6 +218,7 @@ class Postroom:
             FROM information_schema.columns
             JOIN information_schema.tables USING (table_schema, table_name)
             WHERE table_schema = 'public' AND table_type = 'BASE TABLE' AND udt_name = 'timestamptz'
+              AND table_name <> 'consent_log'  -- It is append-only.
             GROUP BY 1
             """
         )

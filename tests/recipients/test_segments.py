@@ -58,6 +58,7 @@ FILTERS = {
     "vip is not empty": "ac",
     "domain = BÜCHER.de or email = ADA@example.org": "ab",
     'email ends with ".net"': "d",
+    "domain contains ücher": "b",
     "list:a or list:b and vip": "ab",
     "(list:a or list:b) and not not vip": "a",
 }
@@ -167,3 +168,8 @@ def test_a_campaign_whose_segment_has_broken_pauses_and_mails_nobody(postroom, r
     postroom.run("campaign", "resume", "weekly")
     postroom.run("mass-mailing")
     assert relay.recipients == ["ada@example.org", *readers(1)]
+
+
+def test_a_new_field_does_not_change_what_a_filter_means(db, who):
+    add_recipient(db, "ada@example.org", Changes({"Domain": "shop"}), "test")
+    assert (who("domain != example.org"), who("fields.domain = shop")) == ("bd", "a")

@@ -1,0 +1,69 @@
+"""Lets "send again" reach those whom a policy blocked only after the relay had accepted their mail."""
+
+from psycopg.types.json import Jsonb
+
+from campaigns.store import find_campaign
+from delivery.faults.classifier import Reason
+from delivery.providers import OTHER
+from delivery.queue.entries import EntryStatus, Selection
+from delivery.settings import DeliverySettings
+from recipients.addresses import domain_key
+from recipients.database import Database, execute
+
+
+def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Selection) -> None:
+    """Turns each such bounce into a failed entry, once, if the selection asks for policy blocks."""
+    asks = selection.reason == Reason.POLICY_BLOCK and selection.status in (
+        None,
+        EntryStatus.FAILED,
+    )
+    if asks and not (selection.ids or selection.single_mails):
+        execute(
+            db,
+            _FAIL,
+            campaign=selection.campaign and find_campaign(db, selection.campaign).id,
+            smtp_code=selection.smtp_code,
+            domain=selection.domain and domain_key(selection.domain),
+            days=settings.queue.keep_failed_days,
+            providers=Jsonb(settings.provider_of_domain),
+            other=OTHER,
+        )
+
+
+_FAIL = """
+    WITH blocked AS (
+        UPDATE bounce SET sent_again = true
+        WHERE reason = 'policy-block' AND NOT sent_again AND address IS NOT NULL
+          AND received_at > now() - %(days)s * interval '1 day'
+          AND campaign_id IN (SELECT id FROM campaign WHERE state <> 'cancelled')
+          AND (%(campaign)s::integer IS NULL OR campaign_id = %(campaign)s)
+          AND (%(smtp_code)s::integer IS NULL OR smtp_code = %(smtp_code)s)
+          AND (%(domain)s::text IS NULL OR split_part(address, '@', 2) = %(domain)s)
+        RETURNING *
+    ), placed AS (
+        SELECT blocked.*, batch_id, position FROM blocked, LATERAL (
+            SELECT id AS batch_id, array_position(recipient_ids, recipient_id) AS position FROM batch
+            WHERE span(recipient_ids) @> recipient_id AND campaign_id = blocked.campaign_id
+              AND marks[array_position(recipient_ids, recipient_id)] > 0
+        ) AS place
+    ), entered AS (
+        INSERT INTO queue_entry (
+            campaign_id, recipient_id, batch_id, position, email, address, provider, status, attempts,
+            next_attempt_at, smtp_code, enhanced_code, reason, error, finished_at
+        )
+        SELECT campaign_id, recipient_id, batch_id, position, email, address,
+               coalesce(%(providers)s ->> split_part(address, '@', 2), %(other)s), 'failed', 1, NULL,
+               smtp_code, enhanced_code, reason, error, received_at
+        FROM placed
+        ON CONFLICT (campaign_id, recipient_id) DO UPDATE
+        SET (status, smtp_code, enhanced_code, reason, error)
+            = ('failed', excluded.smtp_code, excluded.enhanced_code, excluded.reason, excluded.error)
+    ), logged AS (
+        INSERT INTO failure (
+            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, failed_at
+        )
+        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, received_at
+        FROM placed
+    )
+    SELECT mark(array_agg(batch_id), array_agg(position), array_agg(-2)) FROM placed
+"""
