@@ -12,6 +12,10 @@ from recipients.errors import InputError
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ASCII_LOCAL_PART = re.compile(rf"{_ATOM}(?:\.{_ATOM})*")
+# A domain with nothing that email-validator would change or refuse, such as an RFC 6761 name.
+_PLAIN_DOMAIN = re.compile(
+    r"(?!.*--)(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.){1,3}(?!arpa|invalid|local|onion)[a-z]{2,24}"
+)
 # RFC 5321 §4.5.3.1
 _MAX_LOCAL_PART_BYTES = 64
 _MAX_ADDRESS_BYTES = 254
@@ -29,7 +33,7 @@ def parse_address(text: str) -> Address:
     try:
         if not at:
             raise ValueError("It has no @ sign.")
-        # email-validator takes 25 µs, so it sees each domain once, and only unusual local parts.
+        # email-validator takes 25 µs, so it sees only unusual domains and local parts.
         if not _ASCII_LOCAL_PART.fullmatch(local):
             local = _validate(local, "example.com")[0]
         domain, ascii_domain = _domain_forms(domain)
@@ -66,6 +70,8 @@ def domain_key(domain: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def _domain_forms(domain: str) -> tuple[str, str]:
+    if _PLAIN_DOMAIN.fullmatch(domain):
+        return domain, domain
     return _validate("a", domain)[1:]
 
 

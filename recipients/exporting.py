@@ -1,45 +1,124 @@
-"""Exports a list, with each member's status and fields."""
+"""Exports a list, with each member's status, tags and fields.
 
-from collections.abc import Iterator
+Each form imports into an empty home as the same people, fields, types, tags and statuses. Where an
+import would take a column for something else, its type is stated, as in the heading `age:text`.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TextIO
+from datetime import date
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
-from recipients.database import Database, stream
-from recipients.lists import MailingList, members_field_names
-from recipients.spreadsheet import write_csv
+from pydantic_core import from_json, to_json
+
+from recipients.database import Database
+from recipients.fields import FieldType, field_types
+from recipients.importing.columns import has_a_meaning
+from recipients.importing.profiles import Profile
+from recipients.importing.values import join_tags
+from recipients.lists import MailingList
+from recipients.spool import open_spool
+from recipients.spreadsheet import write_csv, write_xlsx
+from recipients.tables import cell_text
+
+_BATCH_ROWS = 2000
+_MEMBERS = """
+    SELECT json_build_array(email, coalesce(status, 'subscribed'), tags, fields)::text
+    FROM membership JOIN recipient ON recipient.id = recipient_id LEFT JOIN (
+        SELECT DISTINCT ON (address) address, status FROM (
+            SELECT address, status, rank FROM barred
+            UNION ALL
+            SELECT address, 'unsubscribed', 2 FROM opt_out WHERE list_id = %(list)s
+        ) AS reason ORDER BY address, rank
+    ) AS bar USING (address)
+    WHERE list_id = %(list)s
+    ORDER BY recipient_id
+"""
 
 
-@dataclass(frozen=True)
-class Member:
+class Member(NamedTuple):
     email: str
     status: str
+    tags: list[str]
     fields: dict[str, Any]
 
 
-def members(db: Database, mailing_list: MailingList) -> Iterator[Member]:
-    return stream(
-        db,
-        Member,
-        """
-        SELECT email, fields, coalesce(
-            (SELECT status FROM barred WHERE address = recipient.address ORDER BY rank LIMIT 1),
-            'subscribed'
-        ) AS status
-        FROM membership JOIN recipient ON recipient.id = recipient_id
-        WHERE list_id = %(list)s
-        ORDER BY recipient_id
-        """,
-        list=mailing_list.id,
-    )
+@dataclass(frozen=True)
+class _Export:
+    members: Iterable[Member]
+    types: dict[str, FieldType]
+    """Every column."""
+    stated: dict[str, FieldType]
+    """The columns that an import could not tell by itself."""
+    tagged: bool
+
+    def header(self) -> list[str]:
+        names = (
+            f"{name}:{kind}" if name in self.stated else name for name, kind in self.types.items()
+        )
+        return ["email", "status", *names, *["tags"] * self.tagged]
+
+    def rows(self, kind: FieldType, convert: Callable[[Any], object]) -> Iterator[list[object]]:
+        """Values of this one type are passed through `convert`."""
+        converted = [name for name in self.types if self.types[name] is kind]
+        for email, status, tags, fields in self.members:
+            for name in converted:
+                if name in fields:
+                    fields[name] = convert(fields[name])
+            row: list[object] = [email, status, *map(fields.get, self.types)]
+            yield [*row, join_tags(tags)] if self.tagged else row
 
 
 def export_csv(db: Database, mailing_list: MailingList, out: TextIO) -> None:
-    """Writes a file that an import reads back as the same people, fields and statuses."""
-    names = list(
-        dict.fromkeys(mailing_list.field_names + members_field_names(db, [mailing_list.id]))
-    )
-    rows = (
-        [member.email, member.status, *map(member.fields.get, names)]
-        for member in members(db, mailing_list)
-    )
-    write_csv(out, ["email", "status", *names], rows)
+    with _read(db, mailing_list) as export:
+        write_csv(out, export.header(), export.rows(FieldType.BOOLEAN, cell_text))
+
+
+def export_xlsx(db: Database, mailing_list: MailingList, out: BinaryIO) -> None:
+    with _read(db, mailing_list) as export:
+        write_xlsx(out, export.header(), export.rows(FieldType.DATE, date.fromisoformat))
+
+
+def export_json(db: Database, mailing_list: MailingList, out: TextIO) -> None:
+    """An array with one member on each line. Stated types are in the first one's "types"."""
+    with _read(db, mailing_list) as export:
+        out.write("[")
+        for number, member in enumerate(export.members):
+            record = member._asdict()
+            if export.stated and not number:
+                record["types"] = export.stated
+            out.write(f"{',' if number else ''}\n  {to_json(record).decode()}")
+        out.write("]\n")
+
+
+@contextmanager
+def _read(db: Database, mailing_list: MailingList) -> Iterator[_Export]:
+    profiles = {name: Profile(name) for name in mailing_list.field_names}
+    tagged = False
+    with open_spool() as spool:
+        with db.transaction(), db.cursor("export") as cursor:
+            db.execute("SET LOCAL cursor_tuple_fraction = 1")
+            cursor.execute(_MEMBERS, {"list": mailing_list.id})
+            declared = field_types(db)
+            while rows := cursor.fetchmany(_BATCH_ROWS):
+                batch = f"[{','.join(text for (text,) in rows)}]"
+                spool.add(batch)
+                columns = defaultdict(list)
+                for _, _, tags, fields in from_json(batch):
+                    tagged = tagged or bool(tags)
+                    for name, value in fields.items():
+                        columns[name].append(value)
+                for name, values in columns.items():
+                    profile = profiles.setdefault(name, Profile(name))
+                    if not profile.is_text:
+                        profile.add(list(map(cell_text, values)), lambda _: "")
+        types = {name: declared.get(name, FieldType.TEXT) for name in profiles}
+        stated = {
+            name: kind
+            for name, kind in types.items()
+            if has_a_meaning(name) or (name in declared and not profiles[name].is_plainly(kind))
+        }
+        members = (Member(*each) for batch in spool for each in from_json(batch))
+        yield _Export(members, types, stated, tagged)

@@ -1,47 +1,43 @@
-"""Reads a CSV file of recipients: finds its separator, its header and its address column."""
+"""What every kind of file is read into: rows of text, within the limits of an import."""
 
-import csv
-import io
+import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from datetime import datetime, time
+from typing import TypeAlias
 
 from recipients.errors import InputError
-from recipients.textfiles import read_text
 
-MAX_FILE_BYTES = 2000 * 2**20
+MAX_FILE_BYTES = 1000 * 2**20
+MAX_UNPACKED_BYTES = 2000 * 2**20
 MAX_COLUMNS = 500
-_SEPARATORS = ",;\t|"
-_ROWS_BEFORE_HEADER = 50
-_ADDRESS_HEADER = re.compile(r"(e_?)?mail(_?add?ress?e?)?")
+MAX_CELL_LENGTH = 131_072  # The csv module's own limit
+
+Row: TypeAlias = tuple[int, list[str]]
+"""The line on which a row starts, and its cells."""
+
+# Controls, soft hyphens, zero-width spaces, marks of direction, BOMs and halves of surrogate pairs.
+# The joiners U+200C and U+200D are not among them: Persian and emoji need those.
+_INVISIBLE = (
+    "\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+)
+_UNWANTED = re.compile(f"[{_INVISIBLE}\ud800-\udfff\ufffe\uffff]")
+_FIXED_SPACE = re.compile("[\xa0\u2007\u202f]")
+_UNTIDY = re.compile(f"{_UNWANTED.pattern[:-1]}{_FIXED_SPACE.pattern[1:]}")
 
 
 @dataclass(frozen=True)
 class Table:
-    columns: list[str]
-    """In snake_case. The address column is "email", and one without a heading is ""."""
-    rows: Iterator[tuple[int, list[str]]]
-    """Each row that is not empty, with the line on which it starts."""
-
-
-def read_table(path: Path) -> Table:
-    text = read_text(path, MAX_FILE_BYTES)
-    found = [(_find_header(text[: 2**20], separator), separator) for separator in _SEPARATORS]
-    (line, header), separator = max(found, key=lambda each: len(each[0][1]))
-    if not header:
-        raise InputError(f'{path.name} has no column headed "email". Add a header row with one.')
-    where = f"{path.name}, line {line}"
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"{where}: there are more than {MAX_COLUMNS} columns.")
-    columns = ["email" if _ADDRESS_HEADER.fullmatch(name) else name for name in header]
-    for name in filter(None, columns):
-        if columns.count(name) > 1:
-            raise InputError(f'{where}: two columns both mean "{name}". Rename or remove one.')
-    rows = _rows(text, separator, path.name)
-    return Table(columns, (row for row in rows if row[0] > line))
+    name: str
+    rows: Iterator[Row]
+    """Each row that is not empty, with the header and whatever stands above it."""
+    estimated_rows: int
+    typed: bool = False
+    """The format has numbers of its own, so they have a decimal point, and text needs no guard."""
+    overflow: str = "It has more cells than the header."
+    """What it means when a row is longer than the header."""
 
 
 def field_name(heading: str) -> str:
@@ -51,30 +47,35 @@ def field_name(heading: str) -> str:
     return f"_{name}" if name[:1].isdigit() else name
 
 
-def _find_header(start: str, separator: str) -> tuple[int, list[str]]:
-    try:
-        for line, cells in islice(_rows(start, separator, ""), _ROWS_BEFORE_HEADER):
-            names = [field_name(cell) for cell in cells]
-            if any(map(_ADDRESS_HEADER.fullmatch, names)):
-                return line, names
-    except InputError:
-        pass  # The quotes make no sense with this separator, so it is another.
-    return 0, []
+def tidy(cells: Sequence[str]) -> list[str]:
+    """Without stray spaces and invisible characters, and with each accent as part of its letter."""
+    whole = " ".join(cells)
+    if _UNTIDY.search(whole) or not unicodedata.is_normalized("NFC", whole):
+        visible = (_FIXED_SPACE.sub(" ", _UNWANTED.sub("", cell)) for cell in cells)
+        cells = [unicodedata.normalize("NFC", cell) for cell in visible]
+    return list(map(str.strip, cells))
 
 
-def _rows(text: str, separator: str, file_name: str) -> Iterator[tuple[int, list[str]]]:
-    # Strict, or else one unclosed quote silently swallows every row after it.
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    line = 1
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{file_name}, line {line}: a quote is misplaced or a cell is too long ({error})."
-        ) from None
+def cell_text(value: object) -> str:
+    """A workbook's or a JSON value, as a CSV file would have it."""
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case float() if value.is_integer() and abs(value) < 2**63:
+            return str(int(value))
+        case datetime() if value.time() == time.min:
+            return value.date().isoformat()
+        case bool() | list() | dict():
+            return json.dumps(value, ensure_ascii=False)
+    return str(value)
+
+
+def check_width(where: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{where}: there are more than {MAX_COLUMNS} columns, which is the limit.")
+
+
+def cell_too_long(where: str) -> InputError:
+    return InputError(f"{where}: a cell is over the limit of {MAX_CELL_LENGTH:,} characters.")

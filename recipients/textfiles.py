@@ -1,6 +1,8 @@
 """Reads a user's file, whatever it was saved as. The path "-" is standard input."""
 
+import io
 import sys
+from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -11,27 +13,42 @@ _LOOK_LIKE_ASCII = ("utf-7", "hz-gb-2312")
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
+    too_large = InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20:,} MB.")
+    piped = str(path) == "-"
     try:
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+        if not piped and path.stat().st_size > max_bytes:
+            raise too_large
+        with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
-        raise InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20} MB.")
+        raise too_large
     return data
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    import chardet  # 35 ms that only commands which read a file need
+    return "".join(TextFile(path.name, read_bytes(path, max_bytes)))
 
-    data = read_bytes(path, max_bytes)
-    encoding = chardet.detect(data, max_bytes=max_bytes, exclude_encodings=_LOOK_LIKE_ASCII)[
-        "encoding"
-    ]
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeError:
-        text = "\0"
-    if "\0" in text:
-        raise InputError(f"{path.name} is not a text file. Save it as UTF-8 text.")
-    return text
+
+class TextFile:
+    """The lines of a file, with their ends. They are decoded as they are read, any number of times."""
+
+    def __init__(self, name: str, data: bytes) -> None:
+        import chardet  # 35 ms that only commands which read a file need
+
+        self.name = name
+        self.data = data
+        found = chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=_LOOK_LIKE_ASCII)
+        self._encoding = found["encoding"] or "utf-8"
+
+    def __iter__(self) -> Iterator[str]:
+        no_text = InputError(f"{self.name} is not a text file. Save it as UTF-8 text.")
+        text = io.TextIOWrapper(io.BytesIO(self.data), self._encoding, newline="")
+        try:
+            while lines := text.readlines(2**16):
+                if "\0" in "".join(lines):
+                    raise no_text
+                yield from lines
+        except UnicodeError:
+            raise no_text from None

@@ -1,59 +1,256 @@
 """`recipients import` and `recipients export`"""
 
+import io
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, TextIO
 
 import click
 
 from postroom.cli.base import Command, database, json_option
-from postroom.cli.output import counted, print_json
+from postroom.cli.output import counted, print_json, print_table, printable
 from recipients.consent import Status
-from recipients.exporting import export_csv, members
-from recipients.importing import import_table
+from recipients.errors import InputError
+from recipients.exporting import export_csv, export_json, export_xlsx
+from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
+from recipients.importing.run import ImportResult, MappedColumn, import_file
 from recipients.lists import find_list
-from recipients.tables import read_table
+from recipients.tables import MAX_FILE_BYTES, field_name
+from recipients.textfiles import read_bytes
 
-_REJECTIONS_SHOWN = 50
+_TYPOS_SHOWN = 20
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_FORMATS = ("csv", "xlsx", "json")
 
 list_option = click.option("--list", "list_name", required=True, metavar="NAME", help="The list.")
 
 
+def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    if any("=" not in each for each in given):
+        raise click.BadParameter(f"Write it as {option.metavar}.")
+    return {name: value for name, _, value in (each.rpartition("=") for each in given)}
+
+
+def _types(
+    ctx: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, FieldType]:
+    choice = click.Choice([kind.value for kind in FieldType])
+    pairs = _pairs(ctx, option, given).items()
+    return {name: FieldType(choice.convert(kind, option, ctx)) for name, kind in pairs}
+
+
 @click.command("import", cls=Command)
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=_FILE)
 @list_option
 @click.option(
+    "--dry-run", is_flag=True, help="Show the mapping and the counts, and change nothing."
+)
+@click.option(
     "--status",
-    type=click.Choice([Status.UNSUBSCRIBED.value, Status.BOUNCED.value]),
+    type=click.Choice([Status.UNSUBSCRIBED.value, Status.BOUNCED.value, Status.COMPLAINED.value]),
     help="Everyone in the file has this status, and is not to be mailed.",
 )
-@click.option("--dry-run", is_flag=True, help="Count, and change nothing.")
-def import_(file: Path, list_name: str, status: str | None, dry_run: bool) -> None:
-    """Import a CSV file with an "email" column. Other columns become fields."""
-    table = read_table(file)
-    result = import_table(
-        database(), table, list_name, Status(status or Status.SUBSCRIBED), dry_run=dry_run
+@click.option("--unsubscribed", type=_FILE, help="A second file, of those who have opted out.")
+@click.option(
+    "--assume-subscribed", is_flag=True, help="Go ahead with a file that may hide opt-outs."
+)
+@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Give everyone this tag.")
+@click.option("--erase-empty", is_flag=True, help="An empty cell erases the value that is stored.")
+@click.option(
+    "--sheet", "sheets", multiple=True, metavar="NAME", help="The sheet, or file in a zip."
+)
+@click.option("--email-column", metavar="COLUMN", help="The addresses' heading or column number.")
+@click.option("--status-column", metavar="COLUMN", help="The column that says who may be mailed.")
+@click.option("--skip", multiple=True, metavar="COLUMN", help="Leave this column out.")
+@click.option(
+    "--rename",
+    multiple=True,
+    metavar="COLUMN=FIELD",
+    callback=_pairs,
+    help="Store it as this field.",
+)
+@click.option(
+    "--type",
+    "types",
+    multiple=True,
+    metavar="FIELD=TYPE",
+    callback=_types,
+    help="The field's type: text, number, date or boolean.",
+)
+@click.option(
+    "--dates", type=click.Choice([each.value for each in DateOrder]), help="For 01/02/2026."
+)
+@click.option(
+    "--decimal", type=click.Choice([each.value for each in DecimalMark]), help="For 1.234."
+)
+@click.option("--rejected", type=_FILE, help="Where rejected rows go. Default: NAME.rejected.csv.")
+@json_option
+def import_(
+    file: Path,
+    list_name: str,
+    status: str | None,
+    unsubscribed: Path | None,
+    dates: str | None,
+    decimal: str | None,
+    rejected: Path | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Import CSV, TSV, xlsx, ods, JSON, a list of addresses, or a zip of these.
+
+    Columns become fields. Other tools' exports are recognised, with their opt-outs.
+    """
+    upload = _upload(file)
+    options = ImportOptions(
+        status=Status(status) if status else None,
+        unsubscribed=_upload(unsubscribed) if unsubscribed else None,
+        dates=DateOrder(dates) if dates else None,
+        decimal=DecimalMark(decimal) if decimal else None,
+        **choices,
     )
-    for rejection in result.rejected[:_REJECTIONS_SHOWN]:
-        click.echo(f"{file.name}, line {rejection.line}: {rejection.reason}", err=True)
-    if (more := len(result.rejected) - _REJECTIONS_SHOWN) > 0:
-        click.echo(f"… and {counted(more, 'more row')}.", err=True)
+    if not rejected and not options.dry_run:
+        rejected = file.with_name(f"{Path(upload.name).stem}.rejected.csv")
+    with _progress_bar() as progress:
+        result = import_file(
+            database(),
+            upload,
+            list_name,
+            options,
+            open_rejected=partial(_open_rejected, rejected) if rejected else None,
+            progress=progress,
+        )
+    rejected = rejected if result.rejected else None
+    if as_json:
+        print_json(
+            vars(result) | {"dry_run": options.dry_run, "rejected_file": rejected and str(rejected)}
+        )
+        return
+    if options.dry_run:
+        _print_mapping(result)
+    for warning in _warnings(result, rejected):
+        click.echo(printable(warning), err=True)
     click.echo(
-        f'{"Would import" if dry_run else "Imported"} into "{list_name}": {result.new:,} new, '
-        f"{result.updated:,} updated, {result.unchanged:,} unchanged, "
-        f"{result.duplicate:,} duplicate, {len(result.rejected):,} rejected."
+        f'{"Would import" if options.dry_run else "Imported"} into "{list_name}": {result.new:,} new, '
+        f"{result.updated:,} updated, {result.unchanged:,} unchanged, {result.duplicate:,} duplicate, "
+        f"{result.kept_opted_out:,} kept opted out, {result.rejected:,} rejected."
     )
-    if result.not_mailable:
-        click.echo(f"{result.not_mailable:,} opted out or bounced, and will not be mailed.")
 
 
 @click.command(cls=Command)
 @list_option
+@click.option(
+    "--output", "-o", type=_FILE, help="Write this file, in the format that its name ends in."
+)
+@click.option("--format", "form", type=click.Choice(_FORMATS), help="Default: csv.")
 @json_option
-def export(list_name: str, as_json: bool) -> None:
-    """Print a list's members with their status and fields, as CSV."""
+def export(list_name: str, output: Path | None, form: str | None, as_json: bool) -> None:
+    """Print a list's members with their status, fields and tags, as CSV, xlsx or JSON."""
+    form = "json" if as_json else form or (output and output.suffix[1:].lower()) or "csv"
+    if form not in _FORMATS:
+        raise InputError(
+            f'An export cannot be "{form}". Choose with --format {"|".join(_FORMATS)}.'
+        )
+    if form == "xlsx" and not output and sys.stdout.isatty():
+        raise InputError("A workbook cannot be shown on a terminal. Add --output FILE.")
     db = database()
     mailing_list = find_list(db, list_name)
-    if as_json:
-        print_json(members(db, mailing_list))
-    else:
-        export_csv(db, mailing_list, sys.stdout)
+    with _destination(output) as out:
+        if form == "xlsx":
+            export_xlsx(db, mailing_list, out.buffer)
+        elif form == "json":
+            export_json(db, mailing_list, out)
+        else:
+            out.write("\ufeff" if output else "")  # Without it, Excel does not expect UTF-8.
+            export_csv(db, mailing_list, out)
+
+
+def _upload(path: Path) -> Upload:
+    return Upload("stdin" if str(path) == "-" else path.name, read_bytes(path, MAX_FILE_BYTES))
+
+
+def _open_rejected(path: Path) -> TextIO:
+    try:
+        return path.open("w", encoding="utf-8", errors="replace", newline="")
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the rejected rows to {path}: {error.strerror}. Nothing was imported. "
+            "Choose another place with --rejected FILE."
+        ) from None
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[TextIO]:
+    """An export that fails leaves an earlier file as it was."""
+    if path is None:
+        yield sys.stdout
+        return
+    with io.TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8", newline="") as draft:
+        yield draft
+        draft.seek(0)
+        with path.open("wb") as file:
+            shutil.copyfileobj(draft.buffer, file)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda step, done, total: None
+        return
+    from rich import console, progress
+
+    with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+
+        def show(step: str, done: int, total: int | None) -> None:
+            if not bar.tasks or bar.tasks[0].description != step:
+                for task in bar.task_ids:
+                    bar.remove_task(task)
+                bar.add_task(step, total=total)
+            bar.update(bar.task_ids[0], completed=done, total=total)
+
+        yield show
+
+
+def _print_mapping(result: ImportResult) -> None:
+    def meaning(column: MappedColumn) -> str:
+        if column.field not in result.fields:
+            return "empty" if column.field else str(column.role)
+        return f"field {column.field} ({result.fields[column.field].type})"
+
+    for file in result.files:
+        facts = [f"{file.tool} export"] if file.tool else []
+        facts += [f"header in line {file.header_line}"] if file.header_line else []
+        facts += ["no header"] if file.header_line is None else []
+        facts += [f"everyone is {file.status}"] if file.status is not Status.SUBSCRIBED else []
+        click.echo(printable(f"{file.name}: {', '.join(facts)}" if facts else file.name))
+        rows = ([column.number, column.heading, meaning(column)] for column in file.columns)
+        print_table(["Column", "Heading", "Becomes"], rows)
+        click.echo()
+
+
+def _warnings(result: ImportResult, rejected: Path | None) -> Iterator[str]:
+    for name in result.files_without_addresses:
+        yield f"{name} has no column of addresses, and was left out."
+    for file in result.files:
+        for column in file.columns:
+            if column.heading and column.field and field_name(column.heading) in RESERVED_NAMES:
+                yield f'"{column.heading}" is a built-in name, so it became "{column.field}".'
+    for name, field in result.fields.items():
+        if field.note:
+            yield f'The field "{name}" is {field.type}, {field.note}.'
+    for typo in result.typos[:_TYPOS_SHOWN]:
+        yield (
+            f"{typo.first}: {typo.domain} may be a typo for {typo.suggestion}. "
+            f"It is left as it is in {counted(typo.count, 'row')}."
+        )
+    for rejection in result.rejections:
+        yield f"{rejection.file}, line {rejection.line}: {rejection.reason}"
+    if more := result.rejected - len(result.rejections):
+        yield f"… and {counted(more, 'more row')}."
+    if rejected:
+        yield f"The rejected rows are in {rejected}. Correct them there, and import that file."

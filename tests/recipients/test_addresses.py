@@ -1,7 +1,10 @@
+from xml.etree import ElementTree
+
 import pytest
 
 from recipients.addresses import parse_address
 from recipients.errors import InputError
+from tests.harness.outside import outside
 
 
 @pytest.mark.parametrize(
@@ -23,6 +26,8 @@ def test_spellings_of_one_address_have_one_key(text, email, key):
         *("a@example.org\r\nDATA", "a\n@example.org", "a>@example.org", '"a"b@example.org'),
         *(
             "a@[127.0.0.1]",
+            "a@printer.local",
+            "a@example.123",
             "a@b@example.org",
             "x" * 65 + "@example.org",
             "=?utf-8?q?a?=@example.org",
@@ -32,3 +37,19 @@ def test_spellings_of_one_address_have_one_key(text, email, key):
 def test_what_is_no_safe_address_is_refused(text):
     with pytest.raises(InputError, match="is not an e-mail address"):
         parse_address(text)
+
+
+def test_the_isemail_cases_are_judged_as_a_sender_must():
+    """What is valid for SMTP is taken, and what is invalid is not. Spaces around are forgiven."""
+    controls = {0x2400 + code: code for code in range(32)}
+    disagreements = set()
+    for case in ElementTree.parse(outside("addresses") / "tests.xml").iter("test"):
+        text = (case.findtext("address") or "").translate(controls)
+        valid = case.findtext("category") in ("ISEMAIL_VALID_CATEGORY", "ISEMAIL_DNSWARN")
+        try:
+            taken = bool(parse_address(text))
+        except InputError:
+            taken = False
+        if taken != valid and text == text.strip():
+            disagreements.add(text)
+    assert disagreements == {"test@io"}  # A domain without a dot is a slip far more often than not.

@@ -1,0 +1,214 @@
+"""Turns a table's rows into batches of people, and sets aside the rows that cannot be taken.
+
+The work goes column by column, so that most of it is done once per batch or per distinct value.
+"""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import compress, islice
+from typing import Any, TypeVar
+
+from recipients.addresses import Address
+from recipients.consent import Status
+from recipients.errors import InputError
+from recipients.importing.columns import Layout, Role, free_name, has_a_meaning
+from recipients.importing.headers import read_address
+from recipients.importing.rejections import Rejection, Rejections
+from recipients.importing.statuses import strictest
+from recipients.importing.values import split_tags
+from recipients.spreadsheet import unguard
+from recipients.tables import (
+    MAX_CELL_LENGTH,
+    Row,
+    cell_text,
+    cell_too_long,
+    check_width,
+    field_name,
+    tidy,
+)
+
+Item = TypeVar("Item")
+
+_BATCH_CELLS = 20_000
+_NO_ADDRESS = Address("", "")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Each list has one item per person."""
+
+    file: str
+    lines: list[int]
+    emails: list[str]
+    keys: list[str]
+    statuses: list[str]
+    tags: list[tuple[str, ...]]
+    evidence: list[str]
+    fields: dict[str, list[str]]
+
+    def where(self, index: int) -> str:
+        return f"{self.file}, line {self.lines[index]}"
+
+
+def read_batches(layout: Layout, rejections: Rejections) -> Iterator[Batch]:
+    while rows := list(islice(layout.rows, _BATCH_CELLS // len(layout.columns))):
+        yield _Rows(layout, rows).sift(rejections)
+
+
+class _Rows:
+    def __init__(self, layout: Layout, rows: list[Row]) -> None:
+        self._layout = layout
+        self._lines = [line for line, _ in rows]
+        self._faults: dict[int, str] = {}
+        self._surplus: dict[int, list[str]] = {}
+        width = len(layout.columns)
+        even = (
+            cells if len(cells) == width else self._fit(index, cells)
+            for index, (_, cells) in enumerate(rows)
+        )
+        self._cells = [self._tidy(column) for column in zip(*even, strict=True)]
+
+    def sift(self, rejections: Rejections) -> Batch:
+        addresses, statuses, tags = self._addresses(), self._statuses(), self._tags()
+        fields = {each.name: self._cells[each.at] for each in self._layout.having(Role.FIELD)}
+        attributes = self._attributes(list(fields))
+        taken = [True] * len(self._lines)
+        for index in sorted(self._faults):
+            taken[index] = False
+            self._reject(index, statuses[index], rejections)
+
+        def keep(column: list[Item]) -> list[Item]:
+            return list(compress(column, taken)) if self._faults else column
+
+        return Batch(
+            self._layout.table.name,
+            keep(self._lines),
+            keep([address.email for address in addresses]),
+            keep([address.key for address in addresses]),
+            keep(statuses),
+            keep(tags),
+            keep(self._evidence()),
+            {name: keep(cells) for name, cells in (fields | attributes).items()},
+        )
+
+    def _where(self, index: int) -> str:
+        return f"{self._layout.table.name}, line {self._lines[index]}"
+
+    def _fit(self, index: int, cells: list[str]) -> list[str]:
+        width = len(self._layout.columns)
+        if "".join(cells[width:]).strip():
+            check_width(self._where(index), len(cells))
+            self._faults[index] = self._layout.table.overflow
+            self._surplus[index] = tidy(cells[width:])
+        return cells[:width] + [""] * (width - len(cells))
+
+    def _tidy(self, column: tuple[str, ...]) -> list[str]:
+        whole = "".join(column)
+        if len(whole) > MAX_CELL_LENGTH and len(longest := max(column, key=len)) > MAX_CELL_LENGTH:
+            raise cell_too_long(self._where(column.index(longest)))
+        guarded = "'" in whole and not self._layout.table.typed
+        return list(map(unguard, tidy(column))) if guarded else tidy(column)
+
+    def _of(self, role: Role) -> list[list[str]]:
+        return [self._cells[column.at] for column in self._layout.having(role)]
+
+    def _addresses(self) -> list[Address]:
+        addresses = []
+        for index, cell in enumerate(self._of(Role.EMAIL)[0]):
+            try:
+                addresses.append(read_address(cell))
+            except InputError as error:
+                self._faults.setdefault(index, str(error) if cell else "It has no address.")
+                addresses.append(_NO_ADDRESS)
+        return addresses
+
+    def _statuses(self) -> list[str]:
+        """A status that is not understood is kept as the file has it."""
+        rows = list(zip(*self._of(Role.STATUS), strict=True)) or [()] * len(self._lines)
+        verdicts = {cells: self._judge(cells) for cells in set(rows)}
+        if any(fault for _, fault in verdicts.values()):
+            for index, cells in enumerate(rows):
+                if fault := verdicts[cells][1]:
+                    self._faults.setdefault(index, fault)
+        return [verdicts[cells][0] for cells in rows]
+
+    def _judge(self, cells: tuple[str, ...]) -> tuple[str, str | None]:
+        columns = self._layout.having(Role.STATUS)
+        read = [
+            column.rule(field_name(cell)) if column.rule else None
+            for column, cell in zip(columns, cells, strict=True)
+        ]
+        status = strictest([self._layout.status, *read])
+        if status is Status.UNCONFIRMED:
+            return status.value, "Consent is not confirmed."
+        if status:
+            return status.value, None
+        column, cell = columns[read.index(None)], cells[read.index(None)]
+        return f"unknown: {cell}", (
+            f"Its {column.name} {cell[:100]!r} is not understood. If the column is not about "
+            f"consent, add --rename {column.name}=FIELD."
+        )
+
+    def _tags(self) -> list[tuple[str, ...]]:
+        tags: list[tuple[str, ...]] = [()] * len(self._lines)
+        for column in self._of(Role.TAGS):
+            for index, cell in enumerate(column):
+                try:
+                    tags[index] += split_tags(cell)
+                except ValueError as error:
+                    self._faults.setdefault(index, str(error))
+        return tags
+
+    def _evidence(self) -> list[str]:
+        names = [column.name.upper() for column in self._layout.having(Role.EVIDENCE)]
+        return [
+            ", ".join(f"{name} {cell}" for name, cell in zip(names, cells, strict=True) if cell)
+            for cells in zip(*self._of(Role.EVIDENCE), strict=True)
+        ] or [""] * len(self._lines)
+
+    def _attributes(self, taken: list[str]) -> dict[str, list[str]]:
+        """Each key of listmonk's JSON object is a field."""
+        fields: dict[str, list[str]] = {}
+        name_of = lru_cache(None)(lambda key: free_name(field_name(key) or "attribute", taken))
+        for column in self._of(Role.ATTRIBUTES):
+            for index, cell in enumerate(column):
+                if (attributes := _json_object(cell)) is None:
+                    self._faults.setdefault(index, "Its attributes are not a JSON object.")
+                for key, value in (attributes or {}).items():
+                    if (name := name_of(key)) not in fields:
+                        fields[name] = [""] * len(column)
+                        check_width(self._where(index), len(fields))
+                    fields[name][index] = cell_text(value)
+        return {name: tidy(cells) for name, cells in fields.items()}
+
+    def _reject(self, index: int, status: str, rejections: Rejections) -> None:
+        row = [column[index] for column in self._cells]
+        if not any(row) and index not in self._surplus:
+            return  # It held nothing but spaces.
+        stated = [row[column.at] for column in self._layout.having(Role.STATUS)]
+        if stated and index in self._surplus and self._layout.status is Status.SUBSCRIBED:
+            status = (
+                f"unknown: {' '.join(stated)}"  # The cells may have slipped from their columns.
+            )
+        cells = {}
+        for column, cell in zip(self._layout.columns, row, strict=True):
+            if column.role is Role.EMAIL:
+                cells["email"] = cell
+            elif column.role is Role.STATUS:
+                cells["status"] = status
+            elif column.role is Role.FIELD and has_a_meaning(column.name):
+                cells[f"{column.name}:{column.stated_type or 'text'}"] = cell
+            elif column.role is not Role.SKIPPED:
+                cells[column.name] = cell
+        rejection = Rejection(self._layout.table.name, self._lines[index], self._faults[index])
+        rejections.add(rejection, cells | {"status": status}, self._surplus.get(index, []))
+
+
+def _json_object(cell: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(cell or "null")
+    except (ValueError, RecursionError):
+        return None
+    return {} if value is None else value if isinstance(value, dict) else None

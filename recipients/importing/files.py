@@ -1,0 +1,88 @@
+"""Tells a file's format by its content, and unpacks it into tables."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+from recipients.errors import InputError, did_you_mean
+from recipients.importing.delimited import read_delimited
+from recipients.importing.options import Upload
+from recipients.importing.records import holds_json, read_records
+from recipients.importing.workbooks import read_workbook
+from recipients.tables import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Table
+from recipients.textfiles import TextFile
+
+MAX_FILES_IN_ZIP = 1000
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+_XLS = b"\xd0\xcf\x11\xe0"
+_WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
+_NO_TABLES = {".pdf", ".png", ".jpg", ".jpeg", ".gif", ".html", ".md", ".docx"}
+
+
+def read_tables(upload: Upload, sheets: Sequence[str]) -> Iterator[Table]:
+    """A table is read to its end before the next one is asked for."""
+    if len(upload.data) > MAX_FILE_BYTES:
+        raise InputError(f"{upload.name} is over the limit of {MAX_FILE_BYTES // 2**20:,} MB.")
+    return _Unpacker().tables(upload, sheets, packed=False)
+
+
+class _Unpacker:
+    def __init__(self) -> None:
+        self._unpacked_bytes = 0
+
+    def tables(self, upload: Upload, sheets: Sequence[str], *, packed: bool) -> Iterator[Table]:
+        if upload.data.startswith(_XLS):
+            yield from read_workbook(upload, None, sheets)
+        elif upload.data.startswith(_ZIP):
+            with self._open(upload) as archive:
+                if _WORKBOOK_PARTS.intersection(archive.namelist()):
+                    yield from read_workbook(upload, archive, sheets)
+                elif packed:
+                    raise InputError(f"{upload.name} is a zip in a zip. Unpack it first.")
+                else:
+                    yield from self._members(upload.name, archive, sheets)
+        else:
+            text = TextFile(upload.name, upload.data)
+            yield read_records(text) if holds_json(text) else read_delimited(text)
+
+    @contextmanager
+    def _open(self, upload: Upload) -> Iterator[zipfile.ZipFile]:
+        try:
+            with zipfile.ZipFile(io.BytesIO(upload.data)) as archive:
+                members = archive.infolist()
+                # zipfile stops at the size that a member claims to have.
+                self._unpacked_bytes += sum(member.file_size for member in members)
+                if self._unpacked_bytes > MAX_UNPACKED_BYTES or len(members) > MAX_FILES_IN_ZIP:
+                    raise InputError(
+                        f"{upload.name} unpacks to more than the limit of "
+                        f"{MAX_UNPACKED_BYTES // 2**20:,} MB or {MAX_FILES_IN_ZIP:,} files."
+                    )
+                if any(member.flag_bits & 1 for member in members):
+                    raise InputError(f"{upload.name} has a password. Unpack it first.")
+                yield archive
+        except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
+            raise InputError(f"{upload.name} cannot be unpacked: {error}.") from None
+
+    def _members(
+        self, name: str, archive: zipfile.ZipFile, chosen: Sequence[str]
+    ) -> Iterator[Table]:
+        members = [
+            member
+            for member in archive.infolist()
+            if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+        ]
+        names = [member.filename for member in members]
+        for unknown in set(chosen) - set(names):
+            raise InputError(f"{name} holds no file {unknown!r}.{did_you_mean(unknown, names)}")
+        for member in members:
+            if chosen and member.filename not in chosen:
+                continue
+            if PurePosixPath(member.filename).suffix.lower() in _NO_TABLES:
+                yield Table(member.filename, iter([]), 0)
+                continue
+            with archive.open(member) as file:
+                upload = Upload(member.filename, file.read(member.file_size))
+            yield from self.tables(upload, (), packed=True)

@@ -1,0 +1,68 @@
+"""Finds addresses in cells, and the header among a table's first rows."""
+
+import re
+
+from recipients.addresses import Address, parse_address
+from recipients.errors import InputError
+from recipients.tables import Row, field_name
+
+SAMPLE_ROWS = 100
+_ADDRESS_HEADING = re.compile(
+    r"(e_?)?mails?(_?add?ress?e?s?|_?adres|_?id)?|adresse_(e_?)?mail|courriel|correo(_electr[oó]nico)?"
+    r"|e_?post(ad?dress?e?)?|indirizzo_e_?mail|endere[cç]o_de_e_?mail"
+)
+_BRACKETED = re.compile(r'(?:"[^"]*"|[^<>@,;]*|[^<>\s,;]*)\s*+<([^<>]*)>')
+
+
+def read_address(cell: str) -> Address:
+    """Also reads `Name <address>`, a `mailto:` link, and an address with list punctuation around."""
+    try:
+        return parse_address(cell)
+    except InputError:
+        bare = re.sub("[\u200c\u200d]", "", cell).strip(" ,;")
+        if bracketed := _BRACKETED.fullmatch(bare):
+            bare = bracketed[1].strip()
+        elif bare[:1] in "\"'" and bare[:1] == bare[-1:]:
+            bare = bare[1:-1]
+        if bare[:7].lower() == "mailto:":
+            bare = bare[7:].partition("?")[0]
+        if bare == cell:
+            raise
+    return parse_address(bare)
+
+
+def is_address(cell: str) -> bool:
+    try:
+        return "@" in cell and bool(read_address(cell))
+    except InputError:
+        return False
+
+
+def is_address_heading(cell: str) -> bool:
+    return len(cell) < 50 and bool(_ADDRESS_HEADING.fullmatch(field_name(cell)))
+
+
+def find_header(sample: list[Row]) -> int | None:
+    """The header's place in the sample, or None if the table has none."""
+    rows = [cells for _, cells in sample]
+    with_address = [at for at, cells in enumerate(rows) if any(map(is_address, cells))]
+    headed = [
+        at
+        for at, cells in enumerate(rows)
+        if at not in with_address and any(map(is_address_heading, cells))
+    ]
+    # What stands above a header is a title or a note, and does not look like the rows below it.
+    if headed and sum(at < headed[0] for at in with_address) < 3:
+        data = next((at for at in with_address if at > headed[0]), len(rows))
+        return max((at for at in headed if at < data), key=lambda at: _filled(rows[at]))
+    if not with_address:
+        return 0 if rows and "@" not in "".join(rows[0]) else None
+    above = [at for at in range(with_address[0]) if "@" not in "".join(rows[at])]
+    widest = max(above, key=lambda at: _filled(rows[at]), default=None)
+    if widest is None or _filled(rows[widest]) < _filled(rows[with_address[0]]):
+        return None
+    return widest
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))

@@ -1,0 +1,52 @@
+"""What the person who imports can decide. Messages name these by their command-line options."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TypeAlias
+
+from recipients.consent import Status
+from recipients.fields import FieldType
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Is told the step, how many rows of it are done, and of about how many if that is known."""
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+@dataclass(frozen=True)
+class Upload:
+    name: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """A column is given by its heading, in any spelling, or by its number."""
+
+    status: Status | None = None
+    """Everyone in the file has opted out or bounced."""
+    unsubscribed: Upload | None = None
+    """A second file, of those who have opted out."""
+    assume_subscribed: bool = False
+    """The go-ahead for a file that may hide opt-outs."""
+    tags: Sequence[str] = ()
+    sheets: Sequence[str] = ()
+    """The sheets of a workbook, or the files of a zip, that are to be read."""
+    email_column: str | None = None
+    status_column: str | None = None
+    skip: Sequence[str] = ()
+    rename: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, FieldType] = field(default_factory=dict)
+    dates: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    erase_empty: bool = False
+    dry_run: bool = False

@@ -1,0 +1,91 @@
+"""Reads JSON Lines and JSON arrays. Each key of an object is a column."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from recipients.errors import InputError
+from recipients.importing.values import join_tags
+from recipients.tables import Row, Table, cell_text, check_width
+from recipients.textfiles import TextFile
+
+_START = re.compile(r'\s*(\{\s*"|\[\s*(\{|\]\s*$|$))')
+_BETWEEN = re.compile(r"[\s,\[\]]*")
+_NESTS = ("fields", "attributes", "attribs")
+
+
+def holds_json(text: TextFile) -> bool:
+    return bool(_START.match(_first_line(text)))
+
+
+def read_records(text: TextFile) -> Table:
+    read = _array if _first_line(text).lstrip().startswith("[") else _lines
+    headings: dict[str, None] = {}
+    types: dict[str, str] = {}
+    count = 0
+    for line, record in read(text):
+        count += 1
+        if isinstance(record, dict):
+            headings.update(dict.fromkeys(_flatten(record, types)))
+            check_width(f"{text.name}, line {line}", len(headings))
+
+    def rows() -> Iterator[Row]:
+        yield 0, list(headings)
+        for line, record in read(text):
+            if isinstance(record, dict):
+                yield line, list(map(cell_text, map(_flatten(record, types).get, headings)))
+            else:
+                yield line, [""] * len(headings) + [cell_text(record)]
+
+    return Table(text.name, rows(), count, typed=True, overflow="It is not a JSON object.")
+
+
+def _first_line(text: TextFile) -> str:
+    return next((line for line in text if not line.isspace()), "")
+
+
+def _flatten(record: dict[str, Any], types: dict[str, str]) -> dict[str, Any]:
+    """Notes in `types` the types that an export of ours states."""
+    flat = {}
+    if isinstance(record.get("types"), dict) and "fields" in record:
+        types.update(record.pop("types"))
+    for key, value in record.items():
+        if key in _NESTS and isinstance(value, dict):
+            for name, inner in (dict.fromkeys(types) | value).items():
+                taken = name in record and name not in _NESTS
+                heading = f"{key} {name}" if taken else name
+                flat[f"{name}:{types[name]}" if name in types else heading] = inner
+        elif key.lower() == "tags" and isinstance(value, list):
+            flat[key] = join_tags(list(map(cell_text, value)))
+        else:
+            flat[key] = value
+    return flat
+
+
+def _lines(text: TextFile) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(text, 1):
+        if not line.isspace():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError):
+                yield number, line
+
+
+def _array(file: TextFile) -> Iterator[tuple[int, object]]:
+    """One item at a time, since all of them at once take ten times the size of the file."""
+    text = "".join(file)
+    decode = json.JSONDecoder().raw_decode
+    line, start, end = 1, 0, 0
+    while (gap := _BETWEEN.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            record, end = decode(text, start)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{file.name}, line {line}: this is not valid JSON ({error})."
+            ) from None
+        yield line, record
+    if "]" not in text[end:]:
+        raise InputError(f"{file.name} is cut short: its array has no end.")

@@ -1,0 +1,174 @@
+"""Imports a file into a list.
+
+An import is all or nothing, accounts for every row, and never lifts an opt-out or a suppression.
+An empty cell erases nothing unless that is asked for.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TextIO
+
+from psycopg import Rollback
+
+from recipients.consent import Status
+from recipients.database import Database, Lock, lock_transaction
+from recipients.errors import InputError, did_you_mean
+from recipients.fields import FieldType, declare_field, field_types
+from recipients.importing import storing
+from recipients.importing.batches import Batch
+from recipients.importing.columns import Layout, Role
+from recipients.importing.options import ImportOptions, Progress, Upload
+from recipients.importing.rejections import Rejection, Rejections
+from recipients.importing.survey import Survey
+from recipients.importing.typos import Typo
+from recipients.importing.values import Reading, split_tags
+from recipients.lists import ensure_list
+from recipients.spool import open_spool
+from recipients.tables import field_name, tidy
+
+
+@dataclass(frozen=True)
+class MappedColumn:
+    number: int
+    heading: str
+    role: Role | None
+    field: str | None
+
+
+@dataclass(frozen=True)
+class MappedFile:
+    name: str
+    tool: str | None
+    header_line: int | None
+    status: Status
+    """Of every row that says nothing stricter."""
+    columns: list[MappedColumn]
+
+
+@dataclass(frozen=True)
+class MappedField:
+    type: FieldType
+    note: str | None
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    rows: int
+    """The sum of the next six."""
+    new: int
+    """To the list."""
+    updated: int
+    unchanged: int
+    duplicate: int
+    kept_opted_out: int
+    """Opted out, suppressed or erased, whether before this import or by it."""
+    rejected: int
+    rejections: list[Rejection]
+    """The first few."""
+    typos: list[Typo]
+    files: list[MappedFile]
+    files_without_addresses: list[str]
+    fields: dict[str, MappedField]
+
+
+def import_file(
+    db: Database,
+    upload: Upload,
+    list_name: str,
+    options: ImportOptions,
+    *,
+    open_rejected: Callable[[], AbstractContextManager[TextIO]] | None = None,
+    progress: Progress = lambda step, done, total: None,
+) -> ImportResult:
+    """`open_rejected` is called if there are rejected rows to write, before anything is committed."""
+    try:
+        tags = [tag for given in tidy(options.tags) for tag in split_tags(given)]
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    source = f"import:{tidy([upload.name])[0]}"
+    with open_spool() as batches, open_spool() as rejected:
+        survey = Survey(batches, Rejections(rejected))
+        survey.read(upload, options, progress)
+        progress("Waiting for another import", 0, None)
+        with db.transaction():
+            lock_transaction(db, Lock.IMPORT)
+            readings, fields = _settle_fields(db, survey, options)
+            list_id = ensure_list(db, list_name, list(fields))
+            storing.stage(db, _reported(survey, progress), readings, tags, options.erase_empty)
+            progress("Saving", 0, None)
+            erased = storing.drop_erased(db)
+            storing.store_consent(db, list_id, source)
+            duplicate = storing.merge_duplicates(db)
+            tally = storing.tally(db, list_id)
+            if survey.rejections.count and open_rejected:
+                with open_rejected() as out:
+                    survey.rejections.write(out)
+            if options.dry_run:
+                raise Rollback
+            storing.store_people(db, list_id, source, options.erase_empty)
+    if not options.dry_run:
+        # A send may follow at once, and must not be planned for the tables as they were.
+        db.execute("ANALYZE recipient, membership, opt_out, suppression")
+    return ImportResult(
+        rows=survey.accepted + survey.rejections.count,
+        new=tally.new,
+        updated=tally.updated,
+        unchanged=tally.unchanged,
+        duplicate=duplicate,
+        kept_opted_out=tally.barred + erased,
+        rejected=survey.rejections.count,
+        rejections=survey.rejections.first,
+        typos=sorted(survey.typos.values(), key=lambda typo: -typo.count),
+        files=list(map(_mapping, survey.layouts)),
+        files_without_addresses=survey.without_addresses,
+        fields=fields,
+    )
+
+
+def _settle_fields(
+    db: Database, survey: Survey, options: ImportOptions
+) -> tuple[dict[str, Reading], dict[str, MappedField]]:
+    declared = field_types(db)
+    wanted = {field_name(name): kind for name, kind in options.types.items()}
+    for unknown in wanted.keys() - survey.profiles.keys():
+        hint = did_you_mean(unknown, survey.profiles)
+        raise InputError(f'--type names "{unknown}", and the file has no such field.{hint}')
+    unheaded = {
+        each.name for layout in survey.layouts for each in layout.columns if not each.heading
+    }
+    readings, fields = {}, {}
+    for name, profile in survey.profiles.items():
+        before = declared.get(name)
+        given = wanted.get(name) or before
+        readings[name] = profile.choose(given, options)
+        kind, note = readings[name].type, None
+        if before and kind is not before:
+            storing.convert_field(db, name, kind)
+            note = f"and was {before} until now"
+        elif not given and not profile.stated_type and kind is FieldType.TEXT:
+            note = profile.why_text()
+        # An empty column tells nothing, so its type is left to the first file that has values.
+        if kind is not before and (given or profile.stated_type or not profile.is_empty):
+            declare_field(db, name, kind)
+        if not (profile.is_empty and name in unheaded):
+            fields[name] = MappedField(kind, note)
+    return readings, fields
+
+
+def _reported(survey: Survey, progress: Progress) -> Iterator[Batch]:
+    done = 0
+    for batch in survey.batches:
+        yield batch
+        done += len(batch.lines)
+        progress("Loading", done, survey.accepted)
+
+
+def _mapping(layout: Layout) -> MappedFile:
+    columns = [
+        MappedColumn(
+            each.at + 1, each.heading, each.role, each.name if each.role is Role.FIELD else None
+        )
+        for each in layout.columns
+    ]
+    return MappedFile(layout.table.name, layout.tool, layout.header_line, layout.status, columns)
