@@ -43,7 +43,9 @@ class TextFile:
         self._encoding = found["encoding"] or "utf-8"
 
     def __iter__(self) -> Iterator[str]:
-        no_text = InputError(f"{self.name} is not a text file. Save it as UTF-8 text.")
+        no_text = InputError(
+            f"{self.name} is not a text file, or has NUL bytes. Save it as UTF-8 text."
+        )
         text = io.TextIOWrapper(io.BytesIO(self.data), self._encoding, newline="")
         try:
             while lines := text.readlines(2**16):

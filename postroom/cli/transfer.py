@@ -171,7 +171,10 @@ def export(list_name: str, output: Path | None, form: str | None, as_json: bool)
 
 
 def _upload(path: Path) -> Upload:
-    return Upload("stdin" if str(path) == "-" else path.name, read_bytes(path, MAX_FILE_BYTES))
+    return Upload(
+        "stdin" if str(path) == "-" else click.format_filename(path.name),
+        read_bytes(path, MAX_FILE_BYTES),
+    )
 
 
 def _open_rejected(path: Path) -> TextIO:

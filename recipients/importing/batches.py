@@ -31,7 +31,7 @@ from recipients.tables import (
 
 Item = TypeVar("Item")
 
-_BATCH_CELLS = 20_000
+_BATCH_CELLS = 3000  # Larger ones outlive the young generations of the garbage collector.
 _NO_ADDRESS = Address("", "")
 
 
@@ -137,7 +137,7 @@ class _Rows:
     def _judge(self, cells: tuple[str, ...]) -> tuple[str, str | None]:
         columns = self._layout.having(Role.STATUS)
         read = [
-            column.rule(field_name(cell)) if column.rule else None
+            column.rule(field_name(cell) or cell) if column.rule else None
             for column, cell in zip(columns, cells, strict=True)
         ]
         status = strictest([self._layout.status, *read])
@@ -163,10 +163,11 @@ class _Rows:
 
     def _evidence(self) -> list[str]:
         names = [column.name.upper() for column in self._layout.having(Role.EVIDENCE)]
-        return [
+        sentences = (
             ", ".join(f"{name} {cell}" for name, cell in zip(names, cells, strict=True) if cell)
             for cells in zip(*self._of(Role.EVIDENCE), strict=True)
-        ] or [""] * len(self._lines)
+        )
+        return [" ".join(each.split()) for each in sentences] or [""] * len(self._lines)
 
     def _attributes(self, taken: list[str]) -> dict[str, list[str]]:
         """Each key of listmonk's JSON object is a field."""

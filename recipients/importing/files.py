@@ -26,6 +26,8 @@ def read_tables(upload: Upload, sheets: Sequence[str]) -> Iterator[Table]:
     """A table is read to its end before the next one is asked for."""
     if len(upload.data) > MAX_FILE_BYTES:
         raise InputError(f"{upload.name} is over the limit of {MAX_FILE_BYTES // 2**20:,} MB.")
+    if not upload.data:
+        raise InputError(f"{upload.name} is empty.")
     return _Unpacker().tables(upload, sheets, packed=False)
 
 

@@ -49,12 +49,12 @@ def find_header(sample: list[Row]) -> int | None:
     headed = [
         at
         for at, cells in enumerate(rows)
-        if at not in with_address and any(map(is_address_heading, cells))
+        if at not in with_address
+        and any(map(is_address_heading, cells))
+        and _are_notes([rows[above] for above in with_address if above < at], cells)
     ]
-    # What stands above a header is a title or a note, and does not look like the rows below it.
-    if headed and sum(at < headed[0] for at in with_address) < 3:
-        data = next((at for at in with_address if at > headed[0]), len(rows))
-        return max((at for at in headed if at < data), key=lambda at: _filled(rows[at]))
+    if headed:
+        return max(headed, key=lambda at: _filled(rows[at]))
     if not with_address:
         return 0 if rows and "@" not in "".join(rows[0]) else None
     above = [at for at in range(with_address[0]) if "@" not in "".join(rows[at])]
@@ -62,6 +62,15 @@ def find_header(sample: list[Row]) -> int | None:
     if widest is None or _filled(rows[widest]) < _filled(rows[with_address[0]]):
         return None
     return widest
+
+
+def _are_notes(with_address: list[list[str]], header: list[str]) -> bool:
+    """A line above the header may name an address, but must not look like a row of the table."""
+    at = next(at for at, cell in enumerate(header) if is_address_heading(cell))
+    return len(with_address) < 3 and not any(
+        _filled(cells) >= _filled(header) and any(map(is_address, cells[at : at + 1]))
+        for cells in with_address
+    )
 
 
 def _filled(cells: list[str]) -> int:

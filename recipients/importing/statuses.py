@@ -56,7 +56,7 @@ _OTHER_CHANNELS = re.compile(
 _MAILCHIMP_FILES = {"unsub_time": Status.UNSUBSCRIBED, "clean_time": Status.BOUNCED}
 _OPT_OUT_FILE = re.compile(r"unsubscribe|bounce[ds]|opt(ed)?_?out|bl[ao]cklist|suppress")
 _TOOLS = {
-    "listmonk": [{"uuid", "status", "attributes"}, {"uuid", "status", "attribs"}],
+    "listmonk": [{"uuid", "status", third} for third in ("attributes", "attribs", "lists")],
     "Mailchimp": [{"optin_time"}, {"confirm_time"}, {"unsub_time"}, {"clean_time"}],
     "Substack": [{"email_disabled"}],
     "Brevo": [{"email_blacklisted"}, {"blocklisted"}],
@@ -132,4 +132,6 @@ def _bar(status: Status, word: str) -> Status | None:
         return Status.SUBSCRIBED
     if word in _YES or "email_marketing" in word or re.search(r"(19|20)\d\d", word):
         return status
-    return _WORDS.get(word)
+    # Under such a heading, "active" may well mean that the opt-out is.
+    stated = _WORDS.get(word)
+    return None if stated is Status.SUBSCRIBED and word != "subscribed" else stated

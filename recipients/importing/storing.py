@@ -41,12 +41,12 @@ def stage(
         SET LOCAL work_mem = '128MB';
         SET LOCAL jit = off;
         CREATE TEMPORARY TABLE incoming (
-            position integer, email text, address text COLLATE "C", status text, fields jsonb,
-            tags text[], evidence text
+            email text, address text COLLATE "C", status text, fields jsonb, tags text[],
+            evidence text, position integer
         ) ON COMMIT DROP
         """
     )
-    positions = count()
+    positions = map(str, count())
 
     @lru_cache(maxsize=10_000)
     def tag_array(own: tuple[str, ...]) -> str:
@@ -56,8 +56,9 @@ def stage(
         for batch in batches:
             fields = _json_fields(batch, readings, erase_empty)
             people = batch.emails, batch.keys, batch.statuses, fields, map(tag_array, batch.tags)
-            for row in zip(positions, *people, batch.evidence, strict=False):
-                copy.write_row(row)
+            rows = map("\t".join, zip(*people, batch.evidence, positions, strict=False))
+            # No value holds a tab or a line end. This takes half the time of `write_row`.
+            copy.write("\n".join([*rows, ""]).replace("\\", "\\\\"))
     db.execute("ANALYZE incoming (address, status, evidence)")
 
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 
@@ -19,6 +19,10 @@ _NUMBERS = {
         rf"(?:[{mark}]([0-9]+))?([eE][-+][0-9]{{1,3}})?"
     )
     for mark, thousands in (".,", ",.")
+}
+# Most numbers, and they take a quarter of the time.
+_SIMPLE_NUMBERS = {
+    mark: re.compile(rf"(?:0|[1-9][0-9]{{0,8}})([{mark}][0-9]{{0,5}}[1-9])?") for mark in ".,"
 }
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -73,8 +77,8 @@ def _boolean(text: str) -> bool:
 
 
 def _number(mark: str, text: str) -> float:
-    if len(text) < 16 and text.isdigit() and text.isascii() and text[0] != "0":
-        return int(text)
+    if simple := _SIMPLE_NUMBERS[mark].fullmatch(text):
+        return float(text.replace(",", ".")) if simple[1] else int(text)
     if not (parts := len(text) < 50 and _NUMBERS[mark].fullmatch(text)):
         raise ValueError(text)
     sign, whole, fraction, exponent = parts.groups("")
@@ -86,6 +90,7 @@ def _number(mark: str, text: str) -> float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
+@lru_cache(maxsize=2**16)  # Days repeat, in any list that is long enough to matter.
 def _date(order: DateOrder, text: str) -> str:
     if not (parts := _DATE.fullmatch(text.lower())):
         raise ValueError(text)
@@ -102,10 +107,19 @@ def _date(order: DateOrder, text: str) -> str:
     return date(century + int(year), _MONTH_NUMBERS.get(month) or int(month), int(day)).isoformat()
 
 
+def _day_number(text: str) -> str:
+    """What a spreadsheet shows of a date whose format is lost. Five digits reach from 1927 to 2173."""
+    if len(text) != 5 or not text.isdigit() or not text.isascii() or text[0] == "0":
+        raise ValueError(text)
+    return (date(1899, 12, 30) + timedelta(int(text))).isoformat()
+
+
+DAY_NUMBERS = Reading(FieldType.DATE, None, _day_number)
 TEXT = Reading(FieldType.TEXT, None, str)
 READINGS = (
     Reading(FieldType.BOOLEAN, None, _boolean),
     Reading(FieldType.NUMBER, DecimalMark.POINT, partial(_number, ".")),
     Reading(FieldType.NUMBER, DecimalMark.COMMA, partial(_number, ",")),
     *(Reading(FieldType.DATE, order, partial(_date, order)) for order in DateOrder),
+    DAY_NUMBERS,
 )

@@ -11,7 +11,7 @@ from recipients.tables import tidy
 from tests.recipients.samples import load
 
 TRICKY = ["=1+1", "'=1", "-", "007", "12", "1.234", "true", "2026-01-02", "01/02/2026", "<r>x</r>"]
-TEXT = (st.sampled_from([*TRICKY, "a\r\nb", "_x0041_"]) | st.text()).map(
+TEXT = (st.sampled_from([*TRICKY, "a\r\nb", "\\N\t\\.", "_x0041_"]) | st.text()).map(
     lambda text: tidy([text])[0]
 )
 VALUES = {

@@ -76,7 +76,7 @@ def test_a_terminal_shows_progress(postroom):
     child = postroom.start(*arguments, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     os.close(theirs)
     shown = b""
-    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+    with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
         while more := terminal.read(4096):
             shown += more
     assert b"Saving" in shown and "2 new" in child.stdout.read()
@@ -151,6 +151,7 @@ def test_someone_who_was_erased_is_stored_nowhere(postroom):
             },
         ),
         ("Unsubscribed At", {"": "subscribed", "2026-01-02": "unsubscribed"}),
+        ("Opt Out", {"0": "subscribed", "1": "unsubscribed", "✓": None, "active": None}),
         ("Accepts Email Marketing", {"yes": "subscribed", "no": None, "": None}),
     ],
 )
@@ -223,6 +224,13 @@ def test_a_type_follows_from_the_whole_column(postroom, cells, options, values):
 def test_an_ambiguous_column_is_not_guessed(postroom, cell, option):
     told = refusal(postroom, f"email;x\na@example.org;{cell}\n")
     assert option in told and f"'{cell}' (people.csv, line 2)" in told
+
+
+def test_a_spreadsheets_day_numbers_are_dates_when_asked(postroom):
+    content = "email,signed_up\na@example.org,46095\n"
+    assert "--type signed_up=date" in refusal(postroom, content)
+    load(postroom, content, "--type", "signed_up=date")
+    assert fields_of(postroom) == {"a@example.org": {"signed_up": "2026-03-14"}}
 
 
 def test_values_that_do_not_fit_a_field_are_not_lost(postroom):

@@ -87,7 +87,7 @@ def test_an_ambiguous_file_is_refused_with_the_option_that_settles_it(postroom, 
 
 UNREADABLE = {
     'no column headed "email"': "name\nAda\n",
-    "none that holds addresses": "",
+    "is empty": "",
     "line 3: a quote": 'email,name\na@example.org,A\nb@example.org,"B\nc@example.org,C\n',
     "is not a text file": bytes(range(256)),
     "cannot be unpacked": zipped({"a.csv": CLEAN})[:-30],
