@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from recipients.errors import InputError
@@ -11,12 +12,14 @@ from recipients.tables import Row, Table, cell_text, check_width
 from recipients.textfiles import TextFile
 
 _START = re.compile(r'\s*(\{\s*"|\[\s*(\{|\]\s*$|$))')
+_OBJECT = re.compile(r'\{\s*".*\}\s*')
 _BETWEEN = re.compile(r"[\s,\[\]]*")
 _NESTS = ("fields", "attributes", "attribs")
 
 
 def holds_json(text: TextFile) -> bool:
-    return bool(_START.match(_first_line(text)))
+    """JSON Lines may have a comment or a title on top."""
+    return bool(_START.match(_first_line(text))) or any(map(_OBJECT.fullmatch, islice(text, 3)))
 
 
 def read_records(text: TextFile) -> Table:

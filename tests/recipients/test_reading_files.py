@@ -65,6 +65,11 @@ def test_a_plain_list_needs_no_header(postroom, content):
     assert fields_of(postroom) == {"a@example.org": {}, "b@example.org": {}}
 
 
+def test_a_line_that_is_no_json_object_is_rejected_alone(postroom):
+    result = load(postroom, "// Our readers\n" + SAVED["json lines"])
+    assert "2 new" in result.stdout and "line 1: It is not a JSON object" in result.stderr
+
+
 def test_columns_without_a_header_are_numbered(postroom):
     load(postroom, "Ada;a@example.org;x\nBo;b@example.org;y\n", "--rename", "1=name")
     assert fields_of(postroom)["a@example.org"] == {"name": "Ada", "column_3": "x"}
