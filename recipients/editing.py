@@ -18,9 +18,7 @@ from recipients.fields import (
 )
 from recipients.lists import ensure_list, find_list
 from recipients.people import Recipient, find_recipient
-from recipients.tables import field_name
-
-MAX_VALUE_CHARACTERS = 131_072
+from recipients.tables import MAX_CELL_LENGTH, field_name
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _typed(db: Database, typed: dict[str, str]) -> dict[str, object]:
         name, text = field_name(heading), text.strip()
         if not name or name in RESERVED_NAMES:
             raise InputError(f'"{heading}" cannot be a field\'s name.')
-        if len(text) > MAX_VALUE_CHARACTERS or "\0" in text:
+        if len(text) > MAX_CELL_LENGTH or "\0" in text:
             raise InputError(f'The value of "{name}" is too long, or is not text.')
         if text and name not in types:
             declare_field(db, name, FieldType.TEXT)

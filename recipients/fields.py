@@ -8,6 +8,7 @@ from recipients.database import Database, execute, fetch_all
 from recipients.errors import InputError
 
 RESERVED_NAMES = ("email", "status", "tags", "unsubscribe_url", "preferences_url", "browser_url")
+MAX_TAG_LENGTH = 100
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
@@ -54,6 +55,6 @@ def parse_value(name: str, kind: FieldType, text: str) -> str | float | bool:
 
 def normal_tag(text: str) -> str:
     tag = " ".join(text.lower().split())
-    if not (tag and tag.isprintable() and len(tag) <= 200):
+    if not (tag and tag.isprintable() and len(tag) <= MAX_TAG_LENGTH):
         raise InputError(f"{text[:100]!r} cannot be a tag.")
     return tag

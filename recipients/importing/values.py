@@ -8,10 +8,9 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 
-from recipients.fields import FieldType
+from recipients.fields import MAX_TAG_LENGTH, FieldType
 from recipients.importing.options import DateOrder, DecimalMark
 
-MAX_TAG_LENGTH = 100
 _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _NUMBERS = {
     mark: re.compile(

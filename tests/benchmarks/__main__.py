@@ -1,10 +1,10 @@
 import sys
 
-from tests.benchmarks import audience, bounces, pacing, queue, sending
+from tests.benchmarks import audience, bounces, importing, pacing, queue, sending
 
 known = {
     each.__name__: each
-    for module in [sending, queue, pacing, bounces, audience]
+    for module in [sending, queue, pacing, bounces, importing, audience]
     for each in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(known):

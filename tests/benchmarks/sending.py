@@ -30,8 +30,7 @@ def latency():
 
 def million():
     with fresh_bench() as bench:
-        timing = bench.import_readers(1_000_000)
-        yield "import of 1,000,000 rows", f"{timing.seconds:.1f} s, peak {timing.peak_mb:.0f} MB"
+        bench.import_readers(1_000_000)
         bench.schedule()
         yield "1,000,000 recipients", rate_row(1_000_000, bench.send(1_000_000), baseline_rate())
         with bench.home.connect() as db:
@@ -42,8 +41,6 @@ def million():
             (live,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
         yield "ledger, bytes per recipient", f"{live:.1f}, or {fresh:.1f} with dead row versions"
         yield "report", f"{bench.run('report', 'weekly').seconds:.2f} s"
-        timing = bench.run("recipients", "export", "--list", "readers")
-        yield "export", f"{timing.seconds:.1f} s, peak {timing.peak_mb:.0f} MB"
 
 
 def idle():
