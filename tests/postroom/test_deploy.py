@@ -14,7 +14,7 @@ NOW = "0+60x40"  # A timestamp that keeps up with promtool's clock, a sample eac
 
 def test_every_command_in_the_deploy_files_exists(bare):
     text = "".join(each.read_text() for each in [DEPLOY / "crontab", *DEPLOY.glob("systemd/*")])
-    commands = re.findall(r"(?:\*  +|bin/)postroom ([^>\n]+)", text)
+    commands = re.findall(r"(?:\* +|bin/)postroom ([^>\n]+)", text)
     assert len(commands) == 6
     for command in commands:
         assert "Usage:" in bare.run(*shlex.split(command), "--help").stdout
