@@ -1,8 +1,9 @@
 """Adds a campaign, once its templates are known to be sound."""
 
 from campaigns.composing import BUILT_IN_FIELDS, compile_templates
+from campaigns.revisions import save_revision
 from campaigns.source import Content
-from campaigns.store import Campaign, save_revision
+from campaigns.store import Campaign
 from recipients.audience import Audience
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean

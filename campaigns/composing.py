@@ -4,12 +4,13 @@ import binascii
 import re
 from typing import Any, NamedTuple
 
+from campaigns.definition import DEFINITION_FILE
 from campaigns.links import ID_HEADER, Signer
 from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, text_header
 from campaigns.mime.parts import alternative
+from campaigns.revisions import load_content
 from campaigns.shapes import ShapeCache
-from campaigns.source import DEFINITION_FILE, Content
-from campaigns.store import load_content
+from campaigns.source import Content
 from campaigns.templates.template import Template
 from recipients.addresses import domain_of, wire_form
 from recipients.database import Database

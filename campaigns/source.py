@@ -3,47 +3,16 @@
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import ValidationError
 
-from campaigns.mime.headers import parse_mailbox
+from campaigns.definition import DEFINITION_FILE, Definition, Wording
 from recipients.errors import InputError
 from recipients.textfiles import read_text
-from recipients.validation import explain, with_input_errors
+from recipients.validation import explain
 
-DEFINITION_FILE = "campaign.toml"
 MAX_TEMPLATE_BYTES = 2 * 2**20
-
-
-class Wording(BaseModel):
-    """What a campaign and a template for single mails both have."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
-
-    subject: Annotated[str, Field(min_length=1, max_length=2000)]
-    sender: Annotated[str, Field(alias="from")]
-    body: str
-    text: str | None = None
-    relay: str | None = None
-
-    _check_sender = field_validator("sender")(with_input_errors(parse_mailbox))
-
-    @field_validator("body")
-    @classmethod
-    def _check_body(cls, name: str) -> str:
-        if not name.lower().endswith((".html", ".htm")):
-            raise ValueError("the body must be an .html file")
-        return name
-
-
-class Definition(Wording):
-    """What `campaign.toml` says."""
-
-    lists: Annotated[list[str], Field(min_length=1)]
-    segment: Annotated[str, Field(min_length=1)] | None = None
-    exclude_lists: list[str] = Field(default_factory=list)
-
 
 SomeWording = TypeVar("SomeWording", bound=Wording)
 

@@ -28,6 +28,12 @@ CREATE TABLE campaign (
     CHECK (state <> 'sending' OR started_at IS NOT NULL)
 );
 
+-- An attachment, or an image as it was given.
+CREATE TABLE stored_file (
+    digest text PRIMARY KEY,  -- SHA-256, in hexadecimal.
+    data   bytea NOT NULL
+);
+
 CREATE TABLE revision (
     campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
     number      integer NOT NULL,

@@ -9,10 +9,11 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from campaigns.composing import Templates, body_pieces
+from campaigns.definition import Wording
 from campaigns.mime.parts import Attachment
 from campaigns.shapes import ShapeCache
 from campaigns.singles.building import Addressing, Draft, draft_from_body
-from campaigns.source import Wording, read_definition
+from campaigns.source import read_definition
 from campaigns.templates.template import Template
 from recipients.database import Database, execute, fetch_column, fetch_one
 from recipients.errors import InputError, did_you_mean

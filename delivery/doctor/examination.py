@@ -9,7 +9,7 @@ import psycopg
 
 from campaigns.links import Signer
 from campaigns.mime.headers import parse_mailbox
-from campaigns.store import senders_in_use
+from campaigns.revisions import senders_in_use
 from delivery.control import release_relay
 from delivery.dkim.signing import Keyring
 from delivery.doctor.findings import Finding, ok, problem, warning

@@ -10,9 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from campaigns.composing import Composer
+from campaigns.definition import Definition
 from campaigns.links import Signer
 from campaigns.shapes import convert
-from campaigns.source import Content, Definition
+from campaigns.source import Content
 from recipients.people import Recipient
 
 SIGNER = Signer(b"secret")

@@ -1,0 +1,72 @@
+"""What `campaign.toml` says, and `template.toml` for single mails."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from campaigns.mime.headers import parse_mailbox
+from recipients.validation import with_input_errors
+
+DEFINITION_FILE = "campaign.toml"
+
+Inliner = Literal["premailer", "css-inline", "none"]
+_Line = Annotated[str, Field(min_length=1, max_length=2000)]
+
+_HEADER_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,59}")
+_OUR_HEADERS = re.compile(
+    r"from|sender|to|cc|bcc|reply-to|subject|date|message-id|return-path|received|mime-version"
+    r"|(?:content|resent|dkim|arc|x-postroom)-.*|list-unsubscribe.*|list-id|feedback-id",
+    re.IGNORECASE,
+)
+
+
+class Wording(BaseModel):
+    """What a campaign and a template for single mails both have."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    subject: _Line
+    preheader: _Line | None = None
+    sender: Annotated[str, Field(alias="from")]
+    reply_to: str | None = None
+    body: str
+    text: str | None = None
+    layout: str | None = None
+    attachments: Annotated[list[str], Field(max_length=100)] = []
+    headers: Annotated[dict[str, _Line], Field(max_length=50)] = {}
+    locale: str = "en"
+    inliner: Inliner = "premailer"
+    relay: str | None = None
+
+    _check_sender = field_validator("sender")(with_input_errors(parse_mailbox))
+
+    @field_validator("reply_to")
+    @classmethod
+    def _check_reply_to(cls, mailbox: str | None) -> str | None:
+        return mailbox and with_input_errors(parse_mailbox)(mailbox)
+
+    @field_validator("body")
+    @classmethod
+    def _check_body(cls, name: str) -> str:
+        if not name.lower().endswith((".html", ".htm", ".md", ".markdown", ".mjml")):
+            raise ValueError("the body must be an .html, .md or .mjml file")
+        return name
+
+    @field_validator("headers")
+    @classmethod
+    def _check_headers(cls, headers: dict[str, str]) -> dict[str, str]:
+        for name in headers:
+            if not _HEADER_NAME.fullmatch(name):
+                raise ValueError(f"{name!r} is not a header's name")
+            if _OUR_HEADERS.fullmatch(name):
+                raise ValueError(f"{name} cannot be set here: Postroom or the relay writes it")
+        return headers
+
+
+class Definition(Wording):
+    """What `campaign.toml` says."""
+
+    lists: Annotated[list[str], Field(min_length=1)]
+    segment: Annotated[str, Field(min_length=1)] | None = None
+    exclude_lists: list[str] = Field(default_factory=list)

@@ -1,0 +1,22 @@
+"""Attachments and original images. Equal bytes are stored once, under their SHA-256."""
+
+import hashlib
+
+from recipients.database import Database, execute, fetch_value
+
+
+def digest_of(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def store_file(db: Database, data: bytes) -> str:
+    """Call it in the transaction that stores what refers to the file. Returns its digest."""
+    digest = digest_of(data)
+    query = "INSERT INTO stored_file VALUES (%(digest)s, %(data)b) ON CONFLICT DO NOTHING"
+    execute(db, query, digest=digest, data=data)
+    return digest
+
+
+def load_file(db: Database, digest: str) -> bytes:
+    data: bytes = fetch_value(db, "SELECT data FROM stored_file WHERE digest = %(d)s", d=digest)
+    return data
