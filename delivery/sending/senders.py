@@ -47,9 +47,11 @@ def work(
     on_progress: Callable[[Tally], None] = lambda _: None,
 ) -> Tally:
     """Sends until the cycle ends. After losing its session it starts afresh, as another sender."""
+    from campaigns.images.guessing import guessing_widths  # Scheduled runs have no use for it.
+
     tally = Tally()
     db: Database | None = connect()
-    with posting_webhooks(connect, settings):
+    with posting_webhooks(connect, settings), guessing_widths(connect):
         while time.monotonic() < cycle.ends_at:
             try:
                 if db is None:

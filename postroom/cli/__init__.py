@@ -24,6 +24,7 @@ _COMMANDS = {
     "worker": "sending:worker",
     "send": "send:send",
     "template": "template:template",
+    "image": "image:image",
     "status": "status:status",
     "queue": "queue:queue",
     "report": "report:report",

@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 
 from postroom.home import Home
-from postroom.web import bounces, metrics, readers
+from postroom.web import bounces, images, metrics, readers
 from postroom.web.site import Site, page
 from recipients.errors import UnavailableError
 
@@ -23,6 +23,7 @@ def create_app(home: Home) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.include_router(readers.routes(site))
+    app.include_router(images.routes(site))
     app.include_router(metrics.routes(site))
     app.include_router(bounces.routes(site))
     app.add_exception_handler(HTTPException, _not_found)

@@ -1,0 +1,1 @@
+"""Images in mails: where a template shows them, their renditions, and uploads."""
