@@ -1,31 +1,50 @@
-"""Adds a campaign, once its templates are known to be sound."""
+"""Adds a campaign or a revision of it, once its templates are known to be sound."""
 
-from campaigns.composing import BUILT_IN_FIELDS, compile_templates
+from collections.abc import Callable
+
+from campaigns.composing import Composer
+from campaigns.content import Content
+from campaigns.definition import Definition
+from campaigns.folders import Folder
+from campaigns.gathering import gather, learn_from
+from campaigns.links import BUILT_IN_FIELDS, Signer
 from campaigns.revisions import save_revision
-from campaigns.source import Content
 from campaigns.store import Campaign
-from recipients.audience import Audience
+from campaigns.templates.template import FieldUse
+from recipients.audience import Audience, some_members
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
 from recipients.lists import MailingList, find_list, members_field_names
+from recipients.people import Recipient
 from recipients.segments.compiling import Conditions
 
+_SAMPLES = 20
+_NOBODY = Recipient(0, "reader@example.org", "reader@example.org", {})
 
-def add_campaign(db: Database, name: str, content: Content) -> Campaign:
-    if not (name and name.isprintable()):
-        raise InputError(f"{name!r} cannot be a campaign's name.")
-    lists = [find_list(db, list_name) for list_name in content.definition.lists]
-    _check_fields(db, content, lists)
-    definition = content.definition
-    if definition.segment:
-        Conditions(db).of_segment(definition.segment)
-    excluded = {find_list(db, list_name).id for list_name in definition.exclude_lists}
-    audience = Audience(sorted({each.id for each in lists}), definition.segment, sorted(excluded))
-    return save_revision(db, name, content, audience)
+Vet = Callable[[Content[Definition], Audience], None]
+"""Has the last word before a revision is saved, by raising `InputError`."""
 
 
-def _check_fields(db: Database, content: Content, lists: list[MailingList]) -> None:
-    uses = [use for template in compile_templates(content) if template for use in template.required]
+def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
+    if not (folder.name and folder.name.isprintable()) or "/" in folder.name:
+        raise InputError(f"{folder.name!r} cannot be a campaign's name.")
+    with db.transaction():
+        content = gather(db, folder, Definition)
+        definition = content.definition
+        lists = [find_list(db, list_name) for list_name in definition.lists]
+        composer = Composer(0, content, "https://example.org", Signer(b""))
+        _check_fields(db, composer.renderer.templates.required, lists)
+        if definition.segment:
+            Conditions(db).of_segment(definition.segment)
+        excluded = {find_list(db, list_name).id for list_name in definition.exclude_lists}
+        audience = Audience(sorted({each.id for each in lists}), definition.segment, sorted(excluded))
+        samples = some_members(db, audience.list_ids, _SAMPLES) or [_NOBODY]
+        content = learn_from(db, content, map(composer.fields, samples))
+        vet(content, audience)
+        return save_revision(db, folder.name, content, audience)
+
+
+def _check_fields(db: Database, uses: list[FieldUse], lists: list[MailingList]) -> None:
     known = {*BUILT_IN_FIELDS, *(name for each in lists for name in each.field_names)}
     if any(use.name not in known for use in uses):
         known.update(members_field_names(db, [each.id for each in lists]))

@@ -2,87 +2,45 @@
 
 import binascii
 import re
-from typing import Any, NamedTuple
+from typing import Any, Self
 
-from campaigns.definition import DEFINITION_FILE
-from campaigns.links import ID_HEADER, Signer
+from campaigns.content import Content
+from campaigns.definition import Definition
+from campaigns.links import ID_HEADER, LINK_PATHS, Signer
 from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, text_header
-from campaigns.mime.parts import alternative
+from campaigns.rendering import Renderer
 from campaigns.revisions import load_content
 from campaigns.shapes import ShapeCache
-from campaigns.source import Content
-from campaigns.templates.template import Template
 from recipients.addresses import domain_of, wire_form
 from recipients.database import Database
 from recipients.people import Recipient
-
-_LINK_PATHS = {"unsubscribe_url": "u", "preferences_url": "p", "browser_url": "b"}
-BUILT_IN_FIELDS = ("email", *_LINK_PATHS)
-
-_HTML_FOOTER = (
-    '<p style="margin:24px 0;font:12px/18px Helvetica,Arial,sans-serif;text-align:center">'
-    '<a href="{{ unsubscribe_url }}" style="color:#6b7280">Unsubscribe</a></p>'
-)
-_TEXT_FOOTER = "\n\nUnsubscribe: {{ unsubscribe_url }}\n"
-_BODY_END = re.compile(r"(?:</body\s*>\s*)?(?:</html\s*>\s*)?\Z", re.IGNORECASE)
-
-
-class Templates(NamedTuple):
-    subject: Template
-    html: Template
-    text: Template | None
-
-
-def compile_templates(content: Content) -> Templates:
-    definition = content.definition
-    text_name = definition.text
-    return Templates(
-        Template(f"{DEFINITION_FILE}, subject", definition.subject, html=False),
-        _with_footer(definition.body, content.templates[definition.body], html=True),
-        _with_footer(text_name, content.templates[text_name], html=False) if text_name else None,
-    )
-
-
-def body_pieces(templates: Templates, shapes: ShapeCache, fields: dict[str, Any]) -> list[bytes]:
-    shape, values = shapes.html(templates.html, fields)
-    text = shapes.text(templates.text, fields) if templates.text else shape.text.fill(values)
-    return alternative(text, shape.html.fill(values))
-
-
-def _with_footer(name: str, source: str, *, html: bool) -> Template:
-    template = Template(name, source, html=html)
-    if "unsubscribe_url" in template.fields:
-        return template
-    if not html:
-        return Template(name, source.rstrip() + _TEXT_FOOTER, html=False)
-    end = _BODY_END.search(source)
-    assert end
-    return Template(name, source[: end.start()] + _HTML_FOOTER + end[0], html=True)
 
 
 class Composer:
     def __init__(
         self,
         campaign_id: int,
-        content: Content,
+        content: Content[Definition],
         public_url: str,
         signer: Signer,
-        shapes: ShapeCache | None = None,
+        renderer: Renderer | None = None,
     ) -> None:
+        """Without a renderer that has loaded them, its mails carry no files."""
+        self.renderer = renderer or Renderer(content, public_url)
         self._campaign_id = campaign_id
         self._signer = signer
-        self._shapes = shapes or ShapeCache()
-        self._templates = compile_templates(content)
-        used = {name for template in self._templates if template for name in template.fields}
+        self._subject = self.renderer.templates.subject
+        self._has_extra_headers = bool(content.definition.headers)
+        used = self.renderer.templates.fields | {"unsubscribe_url"}
         self._links = [
-            (name, f"{public_url}/{path}/")
-            for name, path in _LINK_PATHS.items()
-            if name in used or name == "unsubscribe_url"
+            (name, f"{public_url}/{path}/") for name, path in LINK_PATHS.items() if name in used
         ]
         sender = parse_mailbox(content.definition.sender)
         self.from_address = wire_form(sender.email)
         self._domain = domain_of(self.from_address)
         self._from_header = mailbox_header("From", sender)
+        if reply_to := content.definition.reply_to:
+            self._from_header += mailbox_header("Reply-To", parse_mailbox(reply_to))
         label = _list_label(content.definition.lists[0])
         self._last_headers = (
             "List-Unsubscribe-Post: List-Unsubscribe=One-Click\r\n"
@@ -95,26 +53,33 @@ class Composer:
     @classmethod
     def load(
         cls, db: Database, campaign_id: int, public_url: str, shapes: ShapeCache | None = None
-    ) -> "Composer | None":
+    ) -> Self | None:
         """For the newest revision. None if the campaign has been deleted."""
-        content = load_content(db, campaign_id)
-        return cls(campaign_id, content, public_url, Signer.load(db), shapes) if content else None
+        with db.transaction():
+            db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # Its files stay.
+            content = load_content(db, campaign_id)
+            if content is None:
+                return None
+            renderer = Renderer.load(db, content, public_url, shapes)
+        return cls(campaign_id, content, public_url, Signer.load(db), renderer)
 
     def compose(self, recipient: Recipient) -> bytes:
         """The whole message, with CRLF line ends and no line that begins with a dot.
 
         Raises `TemplateError` if a template fails on this recipient's values.
         """
-        fields = self._fields(recipient)
-        body = body_pieces(self._templates, self._shapes, fields)
         mail_id = self.mail_id(recipient)
+        stamps = f"{date_header()}Message-ID: <{mail_id}@{self._domain}>\r\n{ID_HEADER}: {mail_id}\r\n"
+        return self.message(self.fields(recipient), recipient.email, stamps)
+
+    def message(self, fields: dict[str, Any], to: str, stamps: str = "") -> bytes:
+        body = self.renderer.body(fields)
         headers = (
             f"{self._from_header}"
-            f"To: {wire_form(recipient.email)}\r\n"
-            f"{text_header('Subject', self._templates.subject.render(fields))}"
-            f"{date_header()}"
-            f"Message-ID: <{mail_id}@{self._domain}>\r\n"
-            f"{ID_HEADER}: {mail_id}\r\n"
+            f"To: {wire_form(to)}\r\n"
+            f"{text_header('Subject', self._subject.render(fields))}"
+            f"{stamps}"
+            f"{self.renderer.extra_headers(fields) if self._has_extra_headers else ''}"
             f"List-Unsubscribe: <{fields['unsubscribe_url']}>\r\n"
             f"{self._last_headers}"
         )
@@ -125,10 +90,10 @@ class Composer:
 
     def html(self, recipient: Recipient) -> bytes:
         """The HTML body alone, in UTF-8, for a browser."""
-        shape, values = self._shapes.html(self._templates.html, self._fields(recipient))
+        shape, values = self.renderer.shape(self.fields(recipient))
         return binascii.a2b_qp(b"".join(shape.html.fill(values)))
 
-    def _fields(self, recipient: Recipient) -> dict[str, Any]:
+    def fields(self, recipient: Recipient) -> dict[str, Any]:
         # The built-in fields come last, so that no imported column can stand in for one.
         fields = {**recipient.fields, "email": recipient.email}
         token = self._signer.token(self._campaign_id, recipient.id)

@@ -1,14 +1,12 @@
 """What `campaign.toml` says, and `template.toml` for single mails."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from campaigns.mime.headers import parse_mailbox
 from recipients.validation import with_input_errors
-
-DEFINITION_FILE = "campaign.toml"
 
 Inliner = Literal["premailer", "css-inline", "none"]
 _Line = Annotated[str, Field(min_length=1, max_length=2000)]
@@ -25,6 +23,7 @@ class Wording(BaseModel):
     """What a campaign and a template for single mails both have."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+    FILE: ClassVar[str] = "template.toml"
 
     subject: _Line
     preheader: _Line | None = None
@@ -66,6 +65,8 @@ class Wording(BaseModel):
 
 class Definition(Wording):
     """What `campaign.toml` says."""
+
+    FILE: ClassVar[str] = "campaign.toml"
 
     lists: Annotated[list[str], Field(min_length=1)]
     segment: Annotated[str, Field(min_length=1)] | None = None

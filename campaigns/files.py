@@ -20,3 +20,20 @@ def store_file(db: Database, data: bytes) -> str:
 def load_file(db: Database, digest: str) -> bytes:
     data: bytes = fetch_value(db, "SELECT data FROM stored_file WHERE digest = %(d)s", d=digest)
     return data
+
+
+def drop_unused_files(db: Database) -> None:
+    """Images stay, since mails that have left still show them."""
+    with db.transaction():
+        # Waits for whoever has stored a file and not yet committed what refers to it.
+        db.execute("LOCK stored_file IN SHARE ROW EXCLUSIVE MODE")
+        db.execute(
+            """
+            DELETE FROM stored_file WHERE digest NOT IN (
+                SELECT value
+                FROM (SELECT content FROM revision UNION ALL SELECT content FROM mail_template) AS s,
+                     jsonb_each_text(content -> 'files')
+                UNION SELECT digest FROM image
+            )
+            """
+        )

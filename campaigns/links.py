@@ -5,12 +5,16 @@ They hold no address, need no row of their own, and never expire.
 
 import base64
 import binascii
+import copy
 import hashlib
 import hmac
 import struct
 from typing import NamedTuple
 
 from recipients.database import Database, fetch_value
+
+LINK_PATHS = {"unsubscribe_url": "u", "preferences_url": "p", "browser_url": "b"}
+BUILT_IN_FIELDS = ("email", *LINK_PATHS)
 
 _IDS = struct.Struct(">II")
 _SIGNATURE_BYTES = 13  # With the ids, 21 bytes: base64 needs no padding.
@@ -28,12 +32,19 @@ class Signer:
     def __init__(self, secret: bytes) -> None:
         # A Message-ID travels on in replies, so it must not serve as a link's token.
         self._for_links = _keyed(secret, b"link")
+        self._for_tests = _keyed(secret, b"test-link")
         self._for_message_ids = _keyed(secret, b"message-id")
         self._for_single_mails = _keyed(secret, b"single-mail")
 
     @classmethod
     def load(cls, db: Database) -> "Signer":
         return cls(fetch_value(db, "SELECT link_secret FROM installation"))
+
+    def for_tests(self) -> "Signer":
+        """Makes and reads the links of test mails, which nothing takes for a real recipient's."""
+        signer = copy.copy(self)
+        signer._for_links = self._for_tests
+        return signer
 
     def token(self, campaign_id: int, recipient_id: int) -> str:
         signed = _sign(self._for_links, _IDS.pack(campaign_id, recipient_id))

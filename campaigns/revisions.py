@@ -3,14 +3,14 @@
 from psycopg.types.json import Jsonb
 
 from campaigns.definition import Definition
-from campaigns.source import Content
+from campaigns.content import Content, content_from_json
 from campaigns.store import Campaign, find_campaign
 from recipients.audience import Audience
-from recipients.database import Database, execute, fetch_column, fetch_one
+from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError
 
 
-def save_revision(db: Database, name: str, content: Content, audience: Audience) -> Campaign:
+def save_revision(db: Database, name: str, content: Content[Definition], audience: Audience) -> Campaign:
     """Makes the campaign, or gives it a new revision unless its content is unchanged."""
     with db.transaction():
         is_new = execute(
@@ -38,31 +38,31 @@ def save_revision(db: Database, name: str, content: Content, audience: Audience)
                     segment = %(segment)s, excluded_list_ids = %(excluded)s::integer[]
                 WHERE id = %(id)s RETURNING id, revision
             )
-            INSERT INTO revision (campaign_id, number, definition, templates)
-            SELECT id, revision, %(definition)s, %(templates)s FROM revised
+            INSERT INTO revision (campaign_id, number, content)
+            SELECT id, revision, %(content)s FROM revised
             """,
             id=campaign.id,
             lists=audience.list_ids,
             segment=audience.segment,
             excluded=audience.excluded_list_ids,
             relay=content.definition.relay,
-            definition=Jsonb(content.definition.model_dump(mode="json", by_alias=True)),
-            templates=Jsonb(content.templates),
+            content=content.as_json(),
         )
         return find_campaign(db, name)
 
 
-def load_content(db: Database, campaign_id: int) -> Content | None:
+def load_content(db: Database, campaign_id: int) -> Content[Definition] | None:
     """The newest revision's content, or None if the campaign has been deleted."""
-    return fetch_one(
-        db,
-        lambda definition, templates: Content(Definition.model_validate(definition), templates),
-        """
-        SELECT definition, templates FROM revision WHERE campaign_id = %(id)s
-        ORDER BY number DESC LIMIT 1
-        """,
-        id=campaign_id,
-    )
+    query = "SELECT content FROM revision WHERE campaign_id = %(id)s ORDER BY number DESC LIMIT 1"
+    stored = fetch_value(db, query, id=campaign_id)
+    return content_from_json(stored, Definition) if stored else None
+
+
+def content_of(db: Database, campaign: Campaign) -> Content[Definition]:
+    content = load_content(db, campaign.id)
+    if content is None:
+        raise InputError(f'"{campaign.name}" has just been deleted.')
+    return content
 
 
 def senders_in_use(db: Database) -> list[str]:
@@ -70,9 +70,9 @@ def senders_in_use(db: Database) -> list[str]:
     return fetch_column(
         db,
         """
-        SELECT definition ->> 'from' FROM mail_template
+        SELECT content #>> '{definition,from}' FROM mail_template
         UNION (
-            SELECT DISTINCT ON (list_ids) definition ->> 'from'
+            SELECT DISTINCT ON (list_ids) content #>> '{definition,from}'
             FROM campaign JOIN revision ON (campaign_id, number) = (id, revision)
             ORDER BY list_ids, id DESC
         )

@@ -7,7 +7,6 @@ mail as if the costly work had been done on their own rendering.
 """
 
 import re
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,17 +14,18 @@ from typing import Any
 from cachetools import FIFOCache
 from markupsafe import escape
 
-from campaigns.html.inlining import inline_css
-from campaigns.html.plain_text import collapse, html_to_text
+from campaigns.finishing import Finisher
+from campaigns.html.plain_text import collapse
 from campaigns.html.slots import Position, positions
+from campaigns.images.showing import Showing
+from campaigns.markup.document import Document
+from campaigns.markup.errors import MarkupError
 from campaigns.mime.quoted_printable import encode_piece
+from campaigns.templates.marks import SLOT, Region, literal, slot
 from campaigns.templates.template import Outline, Template
 
-CACHE_BYTES = 24 * 2**20
+CACHE_BYTES = 64 * 2**20
 
-# Letters and digits pass through any converter unchanged. No author or recipient can guess these.
-_STEM = f"x{secrets.token_hex(6)}"
-_MARKER = re.compile(rf"{_STEM}(\d+)x")
 _PLAIN_TOKEN = re.compile(r"#?[A-Za-z0-9_.%-]+")
 _NEEDS_ESCAPING = re.compile(r"""[&<>"']""")
 _SCHEME = re.compile(r"[^/?#:]*:")
@@ -42,7 +42,7 @@ class Splice:
 
     @classmethod
     def of(cls, marked: str, writer: Callable[[int], Callable[[str], str]]) -> "Splice":
-        parts = _MARKER.split(marked)
+        parts = SLOT.split(marked)
         gaps = [(at, int(parts[at]), writer(int(parts[at]))) for at in range(1, len(parts), 2)]
         return cls([encode_piece(part) for part in parts], gaps)
 
@@ -57,12 +57,13 @@ class Splice:
         return sum(map(len, self.pieces)) + 200 * len(self.pieces)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Shape:
     html: Splice
     text: Splice
     url_starts: list[tuple[int, str]]
     """The values that begin a URL, each with the colon that follows it, if one does."""
+    images: list[Showing]
 
 
 @dataclass(frozen=True)
@@ -80,62 +81,90 @@ class ShapeCache:
             CACHE_BYTES, getsizeof=lambda entry: min(entry[1], CACHE_BYTES)
         )
 
-    def html(self, template: Template, fields: dict[str, Any]) -> tuple[Shape, list[str]]:
+    def html(
+        self, template: Template, finisher: Finisher, fields: dict[str, Any]
+    ) -> tuple[Shape, list[str]]:
+        """A template always comes with the same finisher."""
         outline, values = template.run(fields)
-        while type(shape := self._get(template, outline, _convert)) is not Shape:
-            outline = _settle(template, outline, values, shape)
-        for index, colon in shape.url_starts:
-            url = values[index]
-            if not url.startswith("https://") and not _has_safe_scheme(url + colon):
-                message = f"{url[:80]!r} is not a web, mail or telephone address."
-                raise template.error(template.line_of(outline, index), message)
-        return shape, values
+        while True:
+            shape = self._get(template, outline, finisher)
+            if type(shape) is Shape:
+                shape = _check_urls(template, finisher, outline, values, shape)
+                if type(shape) is Shape:
+                    return shape, values
+            if isinstance(shape, MarkupError):
+                raise MarkupError(f"{template.place_of(shape.near)}: {shape}")
+            outline = _settle(template, finisher, outline, values, shape)
 
     def text(self, template: Template, fields: dict[str, Any]) -> list[bytes]:
         outline, values = template.run(fields)
-        splice: Splice = self._get(template, outline, _encode_text)
+        splice: Splice = self._get(template, outline, None)
         return splice.fill(values)
 
-    def _get(
-        self, template: Template, outline: Outline, make: Callable[[str], tuple[Any, int]]
-    ) -> Any:
+    def _get(self, template: Template, outline: Outline, finisher: Finisher | None) -> Any:
         try:
             return self._entries[template, outline][0]
         except KeyError:
             pass
-        marked = "".join(part if type(part) is str else f"{_STEM}{part}x" for part in outline)
-        made, size_bytes = make(marked)
+        marked = "".join(part if isinstance(part, str) else slot(part) for part in outline)
+        made: object
+        try:
+            made, size_bytes = (
+                _convert(marked, template.language, finisher) if finisher else _encode_text(marked)
+            )
+        except MarkupError as error:  # Kept too, or each recipient would pay for finding it.
+            made, size_bytes = MarkupError(str(error), SLOT.split(error.near)[0]), 0
         self._entries[template, outline] = (made, size_bytes + 50 * len(outline) + 500)
         return made
 
 
-def convert(html: str) -> tuple[str, str]:
-    """The costly work: a rendered body's final HTML, and its text alternative."""
-    inlined = inline_css(html)
-    return inlined, html_to_text(inlined)
+def _convert(marked: str, language: Region, finisher: Finisher) -> tuple[Shape | _Unsettled, int]:
+    document = Document.of(marked, language)
+    # MJML computes with its attributes, so it must see their real values.
+    if language is Region.MJML and (unsettled := _unsettled(positions(document.source, SLOT))):
+        return unsettled, 0
+    html = document.html()
+    found = positions(html, SLOT)
+    if unsettled := _unsettled(found):
+        return unsettled, 0
+    finished = finisher.finish(html)
+    preformatted = {index for index in found if Position.PREFORMATTED in found[index]}
+    shape = Shape(
+        Splice.of(finished.html, lambda _: _escape),
+        Splice.of(finished.text, lambda index: str if index in preformatted else collapse),
+        [
+            (index, ":" if Position.SCHEME in found[index] else "")
+            for index in found
+            if found[index] & {Position.URL_START, Position.SCHEME}
+        ],
+        finished.images,
+    )
+    return shape, shape.html.size_bytes + shape.text.size_bytes
 
 
-def _convert(marked: str) -> tuple[Shape | _Unsettled, int]:
-    found = positions(marked, _MARKER)
+def _unsettled(found: dict[int, set[Position]]) -> _Unsettled | None:
     structural: dict[int, Position] = {
         index: position
         for position in (Position.STRUCTURE, Position.NAME)
         for index in found
         if position in found[index]
     }
-    if structural:
-        return _Unsettled(structural), 0
-    html, text = convert(marked)
-    shape = Shape(
-        Splice.of(html, lambda _: _escape),
-        Splice.of(text, lambda index: str if Position.PREFORMATTED in found[index] else collapse),
-        [
-            (index, ":" if Position.SCHEME in found[index] else "")
-            for index in found
-            if found[index] & {Position.URL_START, Position.SCHEME}
-        ],
-    )
-    return shape, shape.html.size_bytes + shape.text.size_bytes
+    return _Unsettled(structural) if structural else None
+
+
+def _check_urls(
+    template: Template, finisher: Finisher, outline: Outline, values: list[str], shape: Shape
+) -> Shape | _Unsettled:
+    for index, colon in shape.url_starts:
+        url = values[index]
+        if url.startswith("https://"):
+            continue
+        if finisher.is_own_image(url):
+            return _Unsettled({index: Position.STRUCTURE})
+        if not _has_safe_scheme(url + colon):
+            message = f"{url[:80]!r} is not a web, mail or telephone address."
+            raise template.error(template.line_of(outline, index), message)
+    return shape
 
 
 def _encode_text(marked: str) -> tuple[Splice, int]:
@@ -143,14 +172,14 @@ def _encode_text(marked: str) -> tuple[Splice, int]:
     return splice, splice.size_bytes
 
 
-def _settle(template: Template, outline: Outline, values: list[str], shape: _Unsettled) -> Outline:
+def _settle(template: Template, finisher: Finisher, outline: Outline, values: list[str], shape: _Unsettled) -> Outline:
     for index, position in shape.structural.items():
         value = values[index]
         if value in template.authored:
             continue
         if position is Position.NAME:
             complaint = "cannot stand in a script or as the name of a tag or attribute."
-        elif not _PLAIN_TOKEN.fullmatch(value):
+        elif not (_PLAIN_TOKEN.fullmatch(value) or finisher.is_own_image(value)):
             complaint = (
                 "must be a plain word, number or colour. Other values may stand only in text "
                 "and in a quoted href, src, alt or title."
@@ -159,7 +188,7 @@ def _settle(template: Template, outline: Outline, values: list[str], shape: _Uns
             continue
         raise template.error(template.line_of(outline, index), f"{value[:80]!r} {complaint}")
     return tuple(
-        str(escape(values[part])) if isinstance(part, int) and part in shape.structural else part
+        literal(escape(values[part])) if isinstance(part, int) and part in shape.structural else part
         for part in outline
     )
 

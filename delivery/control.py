@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from campaigns.files import drop_unused_files
 from campaigns.schedule import Move, move
 from campaigns.store import Campaign, find_campaign
 from delivery import ledger
@@ -43,6 +44,7 @@ def delete_campaign(db: Database, name: str) -> None:
         execute(db, "SELECT FROM campaign WHERE id = %(id)s FOR UPDATE", id=campaign_id)
         execute(db, "DELETE FROM queue_entry WHERE campaign_id = %(id)s", id=campaign_id)
         execute(db, "DELETE FROM campaign WHERE id = %(id)s", id=campaign_id)
+    drop_unused_files(db)
 
 
 def skip_remaining(db: Database, campaign_id: int) -> None:

@@ -3,13 +3,18 @@
 The count that a person sees and the audience that is frozen come from the same conditions.
 """
 
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
-from recipients.database import Database, fetch_all
+from recipients.database import Database, fetch_all, fetch_column, fetch_value
+from recipients.people import Recipient, load_recipients
 from recipients.segments.compiling import Conditions
+
+_READ_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,28 @@ def count_audience(db: Database, audience: Audience) -> AudienceCount:
     return AudienceCount(
         *(sum(people for last, people in rows if last >= step) for step in range(4))
     )
+
+
+def audience_members(db: Database, audience: Audience) -> Iterator[Recipient]:
+    """Who would get a campaign that started now, read a thousand at a time."""
+    conditions = Conditions(db)
+    query = f"""
+        SELECT string_agg(int4send(id), '' ORDER BY id) FROM recipient
+        WHERE {" AND ".join(steps_to(conditions, audience))}
+    """
+    with reading_everyone(db):
+        packed = fetch_value(db, query, **conditions.parameters()) or b""
+    ids = (each for (each,) in struct.iter_unpack(">i", packed))
+    while some := list(islice(ids, _READ_AT_ONCE)):
+        yield from load_recipients(db, some).values()
+
+
+def some_members(db: Database, list_ids: list[int], count: int) -> list[Recipient]:
+    """Quickly, and whether or not they may be mailed."""
+    query = """
+        SELECT recipient_id FROM membership WHERE list_id = ANY (%(lists)s) LIMIT %(count)s
+    """
+    return [*load_recipients(db, fetch_column(db, query, lists=list_ids, count=count)).values()]
 
 
 @contextmanager

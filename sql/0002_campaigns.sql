@@ -37,9 +37,8 @@ CREATE TABLE stored_file (
 CREATE TABLE revision (
     campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
     number      integer NOT NULL,
-    -- campaign.toml, and the text of each template by file name.
-    definition  jsonb NOT NULL,
-    templates   jsonb NOT NULL,
+    -- The definition, the text of each template, and the digests of its files.
+    content     jsonb NOT NULL,
     created_at  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (campaign_id, number)
 );
@@ -47,8 +46,13 @@ CREATE TABLE revision (
 -- For single mails.
 CREATE TABLE mail_template (
     name       text PRIMARY KEY,
-    -- template.toml, and the text of each template by file name.
-    definition jsonb NOT NULL,
-    templates  jsonb NOT NULL,
+    content    jsonb NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now()
+);
+
+-- Stored layouts and partials, by file name. A revision keeps a copy of those that it uses.
+CREATE TABLE shared_template (
+    name       text PRIMARY KEY,
+    source     text NOT NULL,
     updated_at timestamptz NOT NULL DEFAULT now()
 );

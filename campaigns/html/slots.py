@@ -7,8 +7,9 @@ from itertools import accumulate
 
 from campaigns.html.tags import Tag, find_tags
 
-_SLOT_ATTRIBUTES = {"href", "src", "alt", "title"}
+_SLOT_ATTRIBUTES = {"href", "src", "alt", "title", "aria-label"}
 _URL_SETTLED = re.compile(r"[/?#:]")
+_LOCAL = re.compile(r"cid:|[^/?#:]+/")
 
 
 class Position(Enum):
@@ -35,14 +36,14 @@ def positions(html: str, marker: re.Pattern[str]) -> dict[int, set[Position]]:
     for match in marker.finditer(html):
         at = bisect_right(starts, match.start()) - 1
         if at >= 0 and match.start() < tags[at].end:
-            position = _within(tags[at], match.start())
+            position = _within(tags[at], match.start(), marker)
         else:
             position = Position.PREFORMATTED if at >= 0 and open_pres[at] > 0 else Position.TEXT
         found.setdefault(int(match[1]), set()).add(position)
     return found
 
 
-def _within(tag: Tag, offset: int) -> Position:
+def _within(tag: Tag, offset: int, marker: re.Pattern[str]) -> Position:
     last_end = tag.name_end
     for attribute in tag.attributes():
         last_end = attribute.end
@@ -54,6 +55,9 @@ def _within(tag: Tag, offset: int) -> Position:
             if attribute.name not in ("href", "src"):
                 return Position.TEXT
             settled = _URL_SETTLED.search(attribute.value)
+            local = _LOCAL.match(attribute.value)
+            if attribute.name == "src" and local and not marker.search(local[0]):
+                return Position.STRUCTURE  # It chooses among the campaign's own images.
             if settled and settled.start() < offset - attribute.value_start:
                 return Position.TEXT
             return Position.SCHEME if settled and settled[0] == ":" else Position.URL_START

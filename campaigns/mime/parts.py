@@ -9,6 +9,7 @@ from typing import NamedTuple
 # Neither quoted-printable nor base64 ever writes "=_", so no content can hold these boundaries.
 _ALTERNATIVE = "=_postroom"
 _MIXED = b"=_attached"
+_RELATED = b"=_embedded"
 
 _TEXT_HEADERS = (
     "Content-Type: text/{}; charset=utf-8\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n"
@@ -31,25 +32,35 @@ def alternative(text: list[bytes], html: list[bytes]) -> list[bytes]:
     return [_BEFORE_PLAIN, *text, _BEFORE_HTML, *html, _END]
 
 
-def mixed(body: list[bytes], attachments: list[Attachment]) -> list[bytes]:
-    if not attachments:
-        return body
-    pieces = [
-        b'Content-Type: multipart/mixed; boundary="%b"\r\n\r\n--%b\r\n' % (_MIXED, _MIXED),
-        *body,
-    ]
-    for attachment in attachments:
-        pieces += [b"\r\n--%b\r\n" % _MIXED, _attached(attachment)]
-    return [*pieces, b"\r\n--%b--\r\n" % _MIXED]
+def mixed(body: list[bytes], attached: list[bytes]) -> list[bytes]:
+    return _multipart(b"mixed", _MIXED, body, attached)
 
 
-def _attached(attachment: Attachment) -> bytes:
+def related(body: list[bytes], embedded: list[bytes]) -> list[bytes]:
+    """RFC 2387: an alternative, and the images that its HTML names by `cid:`."""
+    return _multipart(b'related; type="multipart/alternative"', _RELATED, body, embedded)
+
+
+def file_part(attachment: Attachment, content_id: str | None = None) -> bytes:
     name = "".join(each if each.isprintable() else "_" for each in attachment.name)
-    kind, compression = mimetypes.guess_type(name)
+    kind, compression = mimetypes.guess_type(f"/{name}")
     if not kind or compression or kind.startswith("message/"):  # RFC 2046 §5.2: never in base64.
         kind = "application/octet-stream"
     part = MIMEPart(SMTP)
     part["Content-Type"] = kind
     part["Content-Transfer-Encoding"] = "base64"
-    part.add_header("Content-Disposition", "attachment", filename=name.replace("=?", "=_"))
+    disposition = "inline" if content_id else "attachment"
+    part.add_header("Content-Disposition", disposition, filename=name.replace("=?", "=_"))
+    if content_id:
+        part["Content-ID"] = f"<{content_id}>"
     return part.as_bytes() + base64.encodebytes(attachment.data).replace(b"\n", b"\r\n")
+
+
+def _multipart(kind: bytes, boundary: bytes, first: list[bytes], more: list[bytes]) -> list[bytes]:
+    if not more:
+        return first
+    header = b'Content-Type: multipart/%b;\r\n boundary="%b"\r\n' % (kind, boundary)
+    pieces = [b"%b\r\n--%b\r\n" % (header, boundary), *first]
+    for part in more:
+        pieces += [b"\r\n--%b\r\n" % boundary, part]
+    return [*pieces, b"\r\n--%b--\r\n" % boundary]

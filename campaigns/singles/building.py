@@ -107,20 +107,22 @@ def draft_mail(
 ) -> Draft:
     """The text and the HTML are taken as they are, not as templates."""
     if html is not None:
-        from campaigns.shapes import convert  # 0.2 s that a plain mail does not spend
+        from campaigns.finishing import Finisher  # 0.2 s that a plain mail does not spend
 
-        html, derived = convert(html)
+        html, derived, _ = Finisher().finish(html)
         body = parts.alternative([encode_piece(text or derived)], [encode_piece(html)])
     elif text is not None:
         body = [parts.PLAIN_HEADERS, encode_piece(text)]
     else:
         raise InputError("The mail needs a text, an HTML body or a template.")
-    return draft_from_body(addressing, subject, body, attachments)
+    attached = [*map(parts.file_part, attachments)]
+    return draft_from_body(addressing, subject, parts.mixed(body, attached), bool(attached))
 
 
 def draft_from_body(
-    addressing: Addressing, subject: str, body: list[bytes], attachments: Iterable[parts.Attachment]
+    addressing: Addressing, subject: str, body: list[bytes], has_attachments: bool
 ) -> Draft:
+    """The body begins with its own headers."""
     if not addressing.sender:
         raise InputError("The mail needs a From address.")
     if not subject.strip() or len(subject) > _MAX_SUBJECT_CHARACTERS:
@@ -136,6 +138,5 @@ def draft_from_body(
     }
     headers = [mailbox_header(name, *mailboxes) for name, mailboxes in named.items() if mailboxes]
     headers += [text_header("Subject", subject), "MIME-Version: 1.0\r\n"]
-    attached = list(attachments)
-    content = b"".join(["".join(headers).encode(), *parts.mixed(body, attached)])
-    return Draft(wire_form(sender.email), addressing.recipients, subject, content, bool(attached))
+    content = b"".join(["".join(headers).encode(), *body])
+    return Draft(wire_form(sender.email), addressing.recipients, subject, content, has_attachments)

@@ -8,37 +8,35 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from campaigns.composing import Templates, body_pieces
+from campaigns.content import Content, content_from_json
 from campaigns.definition import Wording
-from campaigns.mime.parts import Attachment
-from campaigns.shapes import ShapeCache
+from campaigns.files import drop_unused_files
+from campaigns.folders import DiskFolder
+from campaigns.gathering import gather, learn_from
+from campaigns.mime.parts import Attachment, file_part
+from campaigns.rendering import Renderer
 from campaigns.singles.building import Addressing, Draft, draft_from_body
-from campaigns.source import read_definition
-from campaigns.templates.template import Template
-from recipients.database import Database, execute, fetch_column, fetch_one
+from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError, did_you_mean
 
-DEFINITION_FILE = "template.toml"
 
 
 def add_template(db: Database, folder: Path) -> str:
     """Stores it under the folder's name, in place of any before, and returns that name."""
-    wording, sources = read_definition(folder, DEFINITION_FILE, Wording)
-    _compile(wording, sources)
-    name = folder.resolve().name
-    execute(
-        db,
-        """
-        INSERT INTO mail_template (name, definition, templates)
-        VALUES (%(name)s, %(definition)s, %(templates)s)
-        ON CONFLICT (name) DO UPDATE
-        SET (definition, templates, updated_at) = (excluded.definition, excluded.templates, now())
-        """,
-        name=name,
-        definition=Jsonb(wording.model_dump(mode="json", by_alias=True)),
-        templates=Jsonb(sources),
-    )
-    return name
+    source = DiskFolder(folder)
+    with db.transaction():
+        content = learn_from(db, gather(db, source, Wording), [{}])
+        execute(
+            db,
+            """
+            INSERT INTO mail_template (name, content) VALUES (%(name)s, %(content)s)
+            ON CONFLICT (name) DO UPDATE SET (content, updated_at) = (excluded.content, now())
+            """,
+            name=source.name,
+            content=content.as_json(),
+        )
+    drop_unused_files(db)
+    return source.name
 
 
 def template_names(db: Database) -> list[str]:
@@ -48,6 +46,7 @@ def template_names(db: Database) -> list[str]:
 def delete_template(db: Database, name: str) -> None:
     if not execute(db, "DELETE FROM mail_template WHERE name = %(name)s", name=name):
         raise _unknown(db, name)
+    drop_unused_files(db)
 
 
 def parse_values(text: str, source: str) -> dict[str, Any]:
@@ -78,41 +77,38 @@ def draft_from_template(
     name: str,
     values: dict[str, Any],
     addressing: Addressing,
+    public_url: str | None,
     subject: str | None = None,
     attachments: Iterable[Attachment] = (),
 ) -> Draft:
     """A sender or a subject that is given replaces the template's."""
-    stored = fetch_one(
-        db,
-        lambda definition, templates: (Wording.model_validate(definition), templates),
-        "SELECT definition, templates FROM mail_template WHERE name = %(name)s",
-        name=name,
-    )
+    query = "SELECT content FROM mail_template WHERE name = %(name)s"
+    stored = fetch_value(db, query, name=name)
     if stored is None:
         raise _unknown(db, name)
-    templates = _compile(*stored)
+    content = content_from_json(stored, Wording)
+    wording = content.definition
+    if subject:
+        content = replace(content, definition=wording.model_copy(update={"subject": "-"}))
+    renderer = Renderer.load(db, content, public_url)
     fields = {"email": next((each.email for each in addressing.recipients), ""), **values}
-    needed = [each for each in (templates[1:] if subject else templates) if each]
     # A password reset with an empty link is worse than none.
-    if missing := [use for each in needed for use in each.required if use.name not in fields]:
+    if missing := [use for use in renderer.templates.required if use.name not in fields]:
         raise InputError(
             "\n".join(f'{use.place}: no value was given for "{use.name}".' for use in missing)
         )
+    attached = [*map(file_part, attachments)]
     draft = draft_from_body(
-        replace(addressing, sender=addressing.sender or stored[0].sender),
-        subject or templates.subject.render(fields),
-        body_pieces(templates, ShapeCache(), fields),
-        attachments,
+        replace(
+            addressing,
+            sender=addressing.sender or wording.sender,
+            reply_to=addressing.reply_to or [*filter(None, [wording.reply_to])],
+        ),
+        subject or renderer.templates.subject.render(fields),
+        [renderer.extra_headers(fields).encode(), *renderer.body(fields, attached)],
+        bool(attached or wording.attachments),
     )
-    return replace(draft, relay=stored[0].relay)
-
-
-def _compile(wording: Wording, sources: dict[str, str]) -> Templates:
-    return Templates(
-        Template(f"{DEFINITION_FILE}, subject", wording.subject, html=False),
-        Template(wording.body, sources[wording.body], html=True),
-        Template(wording.text, sources[wording.text], html=False) if wording.text else None,
-    )
+    return replace(draft, relay=wording.relay)
 
 
 def _unknown(db: Database, name: str) -> InputError:

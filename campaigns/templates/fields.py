@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from jinja2 import meta, nodes
 
 
-def fields_used(tree: nodes.Template) -> set[str]:
-    return meta.find_undeclared_variables(tree)
-
-
 def required_fields(tree: nodes.Template, used: set[str]) -> dict[str, int]:
     """Each field that is used without a default, with the first line on which it is."""
     tested = {

@@ -2,26 +2,25 @@
 
 import re
 import traceback
+from bisect import bisect_right
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
-import jinja2
 from jinja2 import nodes
 
-from campaigns.templates.fields import fields_used, required_fields
-from campaigns.templates.sandbox import SAFE_REFUSED, Sandbox
-from campaigns.templates.values import Value, flatten
-from recipients.errors import InputError
+from campaigns.templates.assembly import Assembly, TemplateError
+from campaigns.templates.fields import required_fields
+from campaigns.templates.marks import literal
+from campaigns.templates.sandbox import SAFE_REFUSED
+from campaigns.templates.values import Space, Value, flatten
 
 Outline = tuple[str | int, ...]
 """The author's text as it was output, with the index of a value wherever one stands."""
 
-_UNSUPPORTED = (nodes.Include, nodes.Extends, nodes.Import, nodes.FromImport)
+_FILE_NAME = "<template>"
 _ADDRESS_LIKE = re.compile(r"[/@:.]")
-
-
-class TemplateError(InputError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -31,21 +30,17 @@ class FieldUse:
 
 
 class Template:
-    def __init__(self, name: str, source: str, *, html: bool) -> None:
-        self.name = name
-        self._source = source.replace("\r\n", "\n")
-        sandbox = Sandbox(html=html)
-        try:
-            tree = sandbox.parse(source)
-            self.fields = fields_used(tree)
-            self._refuse_unsafe(tree, html)
+    def __init__(self, assembly: Assembly) -> None:
+        tree, sandbox = assembly.tree, assembly.sandbox
+        self._assembly = assembly
+        self.language = assembly.language
+        self.fields = assembly.fields
+        self.error = assembly.error
+        with assembly.explaining():
+            self._refuse_unsafe(tree, assembly.html)
             required = required_fields(tree, self.fields)
-            code = sandbox.compile(sandbox.prepare(tree), filename=name)
-        except jinja2.TemplateSyntaxError as error:
-            raise self.error(error.lineno, str(error.message)) from None
-        except (RecursionError, SyntaxError):
-            raise TemplateError(f"{name}: the template is nested too deeply.") from None
-        self.required = [FieldUse(field, self._place(line)) for field, line in required.items()]
+            code = sandbox.compile(sandbox.prepare(tree), filename=_FILE_NAME)
+        self.required = [FieldUse(field, assembly.place(line)) for field, line in required.items()]
         self.authored = sandbox.authored
         self._sandbox = sandbox
         self._template = sandbox.template_class.from_code(sandbox, code, sandbox.globals)
@@ -69,7 +64,10 @@ class Template:
                     outline.append(_index(values, chunk))
                 else:
                     for part in flatten([chunk]):
-                        outline.append(_index(values, part) if type(part) is Value else part)
+                        if type(part) is Value:
+                            outline.append(_index(values, part))
+                        else:
+                            outline.append(literal(part) if type(part) is Space else part)
         except Exception as error:  # An expression can raise anything: 1/0, "a"|round, …
             raise self._failure(error) from None
         return tuple(outline), values
@@ -81,19 +79,28 @@ class Template:
         except Exception as error:
             raise self._failure(error) from None
 
-    def error(self, line: int, message: str) -> TemplateError:
-        return TemplateError(f"{self._place(line)}: {message}")
-
     def line_of(self, outline: Outline, index: int) -> int:
         """The line on which a value was output, going by the author's text just before it."""
-        before = [part for part in outline[: outline.index(index)] if isinstance(part, str)]
+        written = self._writing.text
         offset = 0
-        for text in before:
-            found = self._source.find(text, offset)
-            if found < 0:
-                found = self._source.find(text)  # A loop or macro went back.
-            offset = found + len(text) if found >= 0 else offset
-        return self._source.count("\n", 0, offset) + 1
+        for text in outline[: outline.index(index)]:
+            if isinstance(text, str):
+                found = written.find(text, offset)
+                if found < 0:
+                    found = written.find(text)  # A loop or macro went back.
+                offset = found + len(text) if found >= 0 else offset
+        return self._writing.line_at(offset)
+
+    def place_of(self, text: str) -> str:
+        """Where the author has written this, or else the name of the body."""
+        found = self._writing.text.find(text) if text else -1
+        if found < 0:
+            return self._assembly.place(1).removesuffix(", line 1")
+        return self._assembly.place(self._writing.line_at(found + 1))
+
+    @cached_property
+    def _writing(self) -> "_Writing":
+        return _Writing(self._assembly.tree)
 
     def _chunks(self, fields: dict[str, Any]) -> Any:
         # What `Template.generate()` does, less its copying of every field and global: 3 µs a mail.
@@ -106,16 +113,11 @@ class Template:
         lines = [
             self._template.get_corresponding_lineno(line)
             for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_code.co_filename == self.name
+            if frame.f_code.co_filename == _FILE_NAME
         ]
         return self.error(lines[-1] if lines else 1, str(error) or type(error).__name__)
 
-    def _place(self, line: int) -> str:
-        return f"{self.name}, line {line}"
-
     def _refuse_unsafe(self, tree: nodes.Template, html: bool) -> None:
-        for node in tree.find_all(_UNSUPPORTED):
-            raise self.error(node.lineno, "a template cannot use other files.")
         for modifier in tree.find_all(nodes.EvalContextModifier):
             raise self.error(modifier.lineno, "escaping is automatic, and cannot be switched.")
         for applied in tree.find_all(nodes.Filter):
@@ -125,6 +127,22 @@ class Template:
             is_field = isinstance(operand, nodes.Name) and operand.name in self.fields
             if html and applied.name == "safe" and is_field:
                 raise self.error(applied.lineno, SAFE_REFUSED)
+
+
+class _Writing:
+    """All that the author has written outside Jinja's tags, in the order of the template."""
+
+    def __init__(self, tree: nodes.Template) -> None:
+        self._pieces = [each for each in tree.find_all(nodes.TemplateData) if each.data]
+        self._starts = [0, *accumulate(len(each.data) for each in self._pieces)]
+        self.text = "".join(each.data for each in self._pieces)
+
+    def line_at(self, end: int) -> int:
+        """The line on which the text up to this offset ends."""
+        at = bisect_right(self._starts, end - 1) - 1
+        if at < 0:
+            return 1
+        return self._pieces[at].lineno + self.text.count("\n", self._starts[at], end)
 
 
 def _index(values: list[str], value: str) -> int:

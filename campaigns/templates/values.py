@@ -21,6 +21,18 @@ class Value(str):
         return self  # Jinja calls str() on all that it outputs, which would drop the subclass.
 
 
+class Space(str):
+    """An empty value, or the space around one. It belongs to the shape, yet is no markup."""
+
+    __slots__ = ()
+
+    def __str__(self) -> Self:
+        return self
+
+
+_NOTHING = Space()
+
+
 class Parts(str):
     """Several pieces of output, passed through Jinja as one."""
 
@@ -77,11 +89,11 @@ def mark_html(value: object) -> str:
         value = as_text(value)
     core = value.strip()
     if len(core) == len(value):
-        return Value(value) if value else ""
+        return Value(value) if value else _NOTHING
     # Whether there is a value, and space around it, decides the layout of the text alternative.
     # So these belong to the shape, and a slot always holds text with none at either end.
     before, _, after = value.partition(core) if core else (value, "", "")
-    return _together((before, Value(core), after) if core else (before,))
+    return _together(tuple(filter(None, [Space(before), Value(core), Space(after)])))
 
 
 def concatenate(items: Iterable[object]) -> str:

@@ -45,6 +45,7 @@ _TURN_MAILS = 200
 _MAX_LEAD = 1000
 _MAX_SET_ASIDE = 5000
 _RENDER_AHEAD = 10
+_RENDER_AHEAD_BYTES = 2**20
 
 
 class Supply:
@@ -114,6 +115,8 @@ class Supply:
         """Renders the next few mails. Touches no database, so it can fill the wait for a commit."""
         lane = self._turn
         if lane and lane.campaign and (composer := lane.campaign.composer):
+            if composer.renderer.files_bytes > _RENDER_AHEAD_BYTES:
+                return
             with suppress(InputError):  # Recorded when that job's turn comes.
                 for job in itertools.islice(lane.jobs, _RENDER_AHEAD):
                     if not job.rendered:

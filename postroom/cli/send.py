@@ -84,7 +84,8 @@ def send(
 
         given = parse_values(read_text(values, MAX_MAIL_BYTES), values.name) if values else {}
         given |= dict(pair.split("=", 1) for pair in pairs)
-        draft = draft_from_template(db, template, given, addressing, subject, attachments)
+        url = home().settings.public_url
+        draft = draft_from_template(db, template, given, addressing, url, subject, attachments)
     else:
         plain, rich = (read_text(path, MAX_MAIL_BYTES) if path else None for path in (text, html))
         draft = draft_mail(

@@ -7,8 +7,9 @@ from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import HTMLResponse
 
 from campaigns.composing import Composer
-from campaigns.links import MailRef
-from campaigns.templates.template import TemplateError
+from campaigns.links import MailRef, Signer
+from campaigns.revisions import load_content
+from campaigns.templates.assembly import TemplateError
 from postroom.web.site import PRIVATE_HEADERS, Site, page
 from recipients.consent import has_unsubscribed, is_erased, unsubscribe
 from recipients.database import Database
@@ -20,9 +21,10 @@ _SANDBOX = "sandbox allow-popups allow-popups-to-escape-sandbox; script-src 'non
 
 def routes(site: Site) -> APIRouter:
     router = APIRouter()
+    of_tests = site.signer.for_tests()
 
-    def reader(db: Database, token: str) -> tuple[MailRef, Recipient]:
-        ref = site.signer.read_token(token)
+    def reader(db: Database, token: str, signer: Signer = site.signer) -> tuple[MailRef, Recipient]:
+        ref = signer.read_token(token)
         recipient = ref and recipient_by_id(db, ref.recipient_id)
         if not (ref and recipient):
             raise HTTPException(404)
@@ -33,6 +35,8 @@ def routes(site: Site) -> APIRouter:
     def ask(token: str) -> Response:
         if site.signer.read_token(token) == (0, 0):  # The doctor, asking whether links arrive here.
             return Response(status_code=204)
+        if of_tests.read_token(token):
+            return _only_a_test()
         with site.pool.connection() as db:
             _, recipient = reader(db, token)
             if is_erased(db, recipient.address):
@@ -45,6 +49,8 @@ def routes(site: Site) -> APIRouter:
     def leave(token: str) -> Response:
         # RFC 8058 §3.1: no cookie and no redirect. The body says nothing that we need, so it is not
         # read, and no way of encoding it can make an opt-out fail.
+        if of_tests.read_token(token):
+            return _only_a_test()
         with site.pool.connection() as db:
             ref, recipient = reader(db, token)
             if is_erased(db, recipient.address):
@@ -54,13 +60,15 @@ def routes(site: Site) -> APIRouter:
 
     @router.api_route("/b/{token}", methods=["GET", "HEAD"])
     def in_browser(token: str) -> Response:
+        signer = of_tests if of_tests.read_token(token) else site.signer
         with site.pool.connection() as db:
-            ref, recipient = reader(db, token)
+            ref, recipient = reader(db, token, signer)
             if is_erased(db, recipient.address):
                 return _erased()
-            composer = Composer.load(db, ref.campaign_id, site.settings.public_url or "")
+            content = load_content(db, ref.campaign_id)
+        url = site.settings.public_url or ""
         try:
-            html = composer and composer.html(recipient)
+            html = content and Composer(ref.campaign_id, content, url, signer).html(recipient)
         except TemplateError:
             html = None
         if not html:
@@ -72,3 +80,8 @@ def routes(site: Site) -> APIRouter:
 
 def _erased() -> Response:
     return page("notice.html", title="Your data is erased", text="We will send you no newsletters.")
+
+
+def _only_a_test() -> Response:
+    text = "In the real mail, this link unsubscribes its reader. Here it changes nothing."
+    return page("notice.html", title="This was a test mail", text=text)

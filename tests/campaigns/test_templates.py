@@ -4,7 +4,7 @@ import pytest
 
 from campaigns.html.inlining import inline_css
 from campaigns.html.plain_text import html_to_text
-from campaigns.templates.template import TemplateError
+from campaigns.templates.assembly import TemplateError
 from recipients.people import Recipient
 from tests.campaigns.test_shapes import composer_of
 

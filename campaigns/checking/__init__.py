@@ -1,0 +1,1 @@
+"""Finds out, before a campaign leaves, what every recipient would get."""

@@ -1,0 +1,149 @@
+"""Renders a campaign for every recipient, with the code that sends it, and counts what is amiss."""
+
+import binascii
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from campaigns.checking.findings import Finding, Kind, Severity
+from campaigns.checking.markup import Flaw, Inspection, inspect, judge_address
+from campaigns.composing import Composer
+from campaigns.images.showing import Showing
+from campaigns.links import BUILT_IN_FIELDS
+from campaigns.shapes import Shape
+from campaigns.templates.assembly import TemplateError
+from campaigns.templates.marks import slot
+from recipients.people import Recipient
+
+GMAIL_CLIPS_AT_BYTES = 102_000
+# Making a shape costs about as much as sending a hundred mails.
+_MAILS_PER_SHAPE = 100
+_SHAPES_THAT_GO_UNNOTICED = 500
+_MAX_FINDINGS = 200
+
+
+@dataclass(frozen=True)
+class Result:
+    audience: int
+    shapes: int
+    """How many had to be made. One that drops out of the cache is made again."""
+    largest_html_bytes: int
+    """As it is encoded in the mail."""
+    empty_fields: dict[str, int]
+    """For each field that is used, how many have no value."""
+    findings: list[Finding]
+    images: set[Showing]
+
+
+def rehearse(composer: Composer, public_url: str, recipients: Iterable[Recipient]) -> Result:
+    rehearsal = _Rehearsal(composer, public_url)
+    for recipient in recipients:
+        rehearsal.try_on(recipient)
+    return rehearsal.result()
+
+
+class _Rehearsal:
+    def __init__(self, composer: Composer, public_url: str) -> None:
+        self._composer = composer
+        self._public_url = public_url
+        self._templates = composer.renderer.templates
+        self._fields = sorted(self._templates.fields - set(BUILT_IN_FIELDS))
+        self._audience = self._shapes = self._largest = 0
+        self._empty: Counter[str] = Counter()
+        self._images: set[Showing] = set()
+        self._inspections: WeakKeyDictionary[Shape, Inspection] = WeakKeyDictionary()
+        self._findings: dict[object, Finding] = {}
+
+    def try_on(self, recipient: Recipient) -> None:
+        self._audience += 1
+        fields = self._composer.fields(recipient)
+        for name in self._fields:
+            if fields.get(name) in (None, ""):
+                self._empty[name] += 1
+        try:
+            flaws = self._render(fields)
+        except TemplateError as error:
+            # One line fails in one way for many, each time with another value in the message.
+            place = str(error).partition(": ")[0]
+            self._count(place, recipient, Severity.ERROR, Kind.RENDER_ERROR, str(error))
+            return
+        for flaw in flaws:
+            is_new = flaw not in self._findings and flaw.near
+            place = f"{self._templates.html.place_of(flaw.near)}: " if is_new else ""
+            self._count(flaw, recipient, Severity.WARNING, flaw.kind, f"{place}{flaw.words}.")
+
+    def result(self) -> Result:
+        findings = [*self._findings.values(), *self._about_the_campaign()]
+        return Result(
+            self._audience,
+            self._shapes,
+            self._largest,
+            {name: self._empty[name] for name in self._fields},
+            sorted(findings, key=lambda each: (each.severity, each.kind)),
+            self._images,
+        )
+
+    def _render(self, fields: dict[str, Any]) -> set[Flaw]:
+        renderer = self._composer.renderer
+        subject = self._templates.subject.render(fields)
+        renderer.extra_headers(fields)
+        renderer.own_text(fields)
+        shape, values = renderer.shape(fields)
+        inspection = self._inspections.get(shape) or self._inspect(shape, len(values))
+        flaws = set(inspection.flaws)
+        for address in inspection.personal:
+            is_ours = not address.pieces[0] and values[int(address.pieces[1])].startswith(
+                self._public_url
+            )
+            if not is_ours and (flaw := address.flaw(values)):
+                flaws.add(flaw)
+        size_bytes = sum(map(len, shape.html.fill(values)))
+        self._largest = max(self._largest, size_bytes)
+        if size_bytes > GMAIL_CLIPS_AT_BYTES:
+            flaws.add(_CLIPPED)
+        if not subject.strip():
+            flaws.add(_EMPTY_SUBJECT)
+        if fields["unsubscribe_url"] not in values:
+            flaws.add(_NO_WAY_OUT)
+        return flaws
+
+    def _inspect(self, shape: Shape, values: int) -> Inspection:
+        self._shapes += 1
+        self._images.update(shape.images)
+        html = binascii.a2b_qp(b"".join(shape.html.fill([*map(slot, range(values))]))).decode()
+        self._inspections[shape] = inspection = inspect(html, self._public_url)
+        return inspection
+
+    def _count(
+        self, key: object, recipient: Recipient, severity: Severity, kind: Kind, message: str
+    ) -> None:
+        if finding := self._findings.get(key):
+            finding.recipients = (finding.recipients or 0) + 1
+        elif len(self._findings) < _MAX_FINDINGS or severity is Severity.ERROR:
+            self._findings[key] = Finding(severity, kind, message, 1, recipient.email)
+
+    def _about_the_campaign(self) -> Iterator[Finding]:
+        if not self._audience:
+            yield Finding(Severity.WARNING, Kind.NO_AUDIENCE, "Nobody is in the audience now.")
+        if judge_address(self._public_url):
+            words = f"public_url is {self._public_url}, which readers cannot reach to unsubscribe."
+            yield Finding(Severity.WARNING, Kind.LOCAL_LINK, words)
+        if self._shapes > max(_SHAPES_THAT_GO_UNNOTICED, self._audience / _MAILS_PER_SHAPE):
+            words = (
+                f"The mails have {self._shapes:,} shapes, so inlining will take longer than sending. "
+                'Use fewer conditions, loops and values in styles, or inliner = "css-inline".'
+            )
+            yield Finding(Severity.WARNING, Kind.MANY_SHAPES, words)
+        for name, use in {use.name: use for use in reversed(self._templates.required)}.items():
+            if self._empty[name]:
+                words = f'{use.place}: "{name}" is empty. Give it a default: {name}|default("…")'
+                yield Finding(Severity.WARNING, Kind.EMPTY_FIELD, words, self._empty[name])
+
+
+_CLIPPED = Flaw(
+    Kind.CLIPPED, "The HTML is over 102 KB, so Gmail hides its end and the unsubscribe link", ""
+)
+_EMPTY_SUBJECT = Flaw(Kind.EMPTY_SUBJECT, "The subject is empty", "")
+_NO_WAY_OUT = Flaw(Kind.NO_UNSUBSCRIBE_LINK, "The body has no link to {{ unsubscribe_url }}", "")

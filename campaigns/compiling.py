@@ -1,0 +1,78 @@
+"""Compiles all the templates of one mail: its subject, headers, body and text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from campaigns.content import Content
+from campaigns.definition import Definition, Wording
+from campaigns.folders import normal_name
+from campaigns.mime.headers import parse_mailbox
+from campaigns.templates.assembly import Assembly, Find, language_of
+from campaigns.templates.marks import REGION_END, Region
+from campaigns.templates.template import FieldUse, Template
+
+MARKDOWN_LAYOUT = "letter.html"
+
+# The blanks keep an inbox from filling the rest of its preview line with the body's first words.
+_PREHEADER = (
+    f'{Region.TOP.start}<div style="display:none;max-height:0;overflow:hidden;mso-hide:all">{{}}'
+    f"{'&#847;&zwnj;&nbsp;' * 50}</div>{REGION_END}"
+)
+_HTML_FOOTER = (
+    f"{Region.BOTTOM.start}"
+    '<p style="margin:24px 0;font:12px/18px Helvetica,Arial,sans-serif;text-align:center">'
+    f'<a href="{{}}" style="color:#6b7280">Unsubscribe</a></p>{REGION_END}'
+)
+_TEXT_FOOTER = "\nUnsubscribe: {}\n"
+
+
+@dataclass(frozen=True)
+class Templates:
+    subject: Template
+    html: Template
+    text: Template | None
+    headers: dict[str, Template]
+
+    def __iter__(self) -> Iterator[Template]:
+        return filter(None, [self.subject, self.html, self.text, *self.headers.values()])
+
+    @property
+    def fields(self) -> set[str]:
+        return {name for template in self for name in template.fields}
+
+    @property
+    def required(self) -> list[FieldUse]:
+        return [use for template in self for use in template.required]
+
+
+def compile_stored(content: Content[Wording]) -> Templates:
+    sources = content.shared | content.templates
+    return compile_templates(content.definition, lambda name: sources[normal_name(name)])
+
+
+def compile_templates(wording: Wording, find: Find) -> Templates:
+    sender = parse_mailbox(wording.sender)
+    facts = {"sender": sender.name or sender.email, "locale": wording.locale.replace("_", "-")}
+
+    def line(key: str, source: str) -> Template:
+        assembly = Assembly(find, facts, html=False)
+        assembly.add_text(f"{wording.FILE}, {key}", source)
+        return Template(assembly)
+
+    def body(name: str, layout: str | None, footer: str, *, html: bool) -> Template:
+        assembly = Assembly(find, facts, html=html)
+        assembly.add_file(name, layout)
+        if html and wording.preheader:
+            assembly.add_text(f"{wording.FILE}, preheader", wording.preheader, within=_PREHEADER)
+        if isinstance(wording, Definition) and "unsubscribe_url" not in assembly.fields:
+            assembly.add_text("the footer", "{{ unsubscribe_url }}", within=footer)
+        return Template(assembly)
+
+    is_markdown = language_of(wording.body) is Region.MARKDOWN
+    layout = wording.layout or (MARKDOWN_LAYOUT if is_markdown else None)
+    return Templates(
+        line("subject", wording.subject),
+        body(wording.body, layout, _HTML_FOOTER, html=True),
+        body(wording.text, None, _TEXT_FOOTER, html=False) if wording.text else None,
+        {name: line(name, wording.headers[name]) for name in sorted(wording.headers)},
+    )

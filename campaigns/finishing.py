@@ -1,0 +1,78 @@
+"""The last steps from an HTML document to a mail's two parts: styles, images and the text."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from campaigns.definition import Inliner
+from campaigns.html.inlining import inline_css
+from campaigns.html.plain_text import html_to_text
+from campaigns.html.tags import edited
+from campaigns.images.layout import boxes
+from campaigns.images.showing import Showing, local_images, with_images
+from campaigns.images.store import Image, image_path
+from campaigns.markup.errors import MarkupError
+from campaigns.templates.marks import SLOT
+from recipients.errors import did_you_mean
+
+PICTURE = "picture"
+"""The class of an image in Markdown."""
+
+
+class Finished(NamedTuple):
+    html: str
+    text: str
+    images: list[Showing]
+    """Its own, as opposed to those on the web."""
+
+
+@dataclass(frozen=True)
+class Finisher:
+    inliner: Inliner = "premailer"
+    images: Mapping[str, Image] | None = None
+    """None leaves every image's address as it is."""
+    public_url: str = ""
+    embedded: Collection[str] = ()
+    """The images that can travel in the mail. Any other `cid:` image is linked."""
+
+    def finish(self, html: str) -> Finished:
+        shown: list[Showing] = []
+
+        def address_of(showing: Showing) -> str | None:
+            if self.images is None or SLOT.search(showing.name):
+                return None
+            if showing.name not in self.images:
+                hint = did_you_mean(showing.name, self.images)
+                raise MarkupError(
+                    f"the image {showing.name} is neither in the folder nor uploaded.{hint}",
+                    showing.name,
+                )
+            shown.append(showing)
+            if showing.embedded and showing.name in self.embedded:
+                return f"cid:{content_id(showing.name)}"
+            return self.public_url + image_path(self.images[showing.name], showing.width)
+
+        html = inline_css(html)
+        if self.images and PICTURE in html:
+            html = edited(html, _picture_widths(html, self.images))
+        html = with_images(html, address_of)
+        return Finished(html, html_to_text(html), shown)
+
+    def is_own_image(self, url: str) -> bool:
+        return url.removeprefix("cid:").removeprefix("./") in (self.images or ())
+
+
+def content_id(image_name: str) -> str:
+    return f"{hashlib.sha256(image_name.encode()).hexdigest()[:16]}@postroom"
+
+
+def _picture_widths(html: str, images: Mapping[str, Image]) -> Iterator[tuple[int, int, str]]:
+    """Outlook ignores max-width, and would let a photo burst the column."""
+    for box in boxes(html):
+        tag = box.tag
+        if box.attributes.get("class") == PICTURE and not box.stated_width and box.room:
+            for showing in local_images(html[tag.start : tag.end]):
+                if image := images.get(showing.name):
+                    width = min(image.width, int(box.room))
+                    yield tag.name_end, tag.name_end, f' width="{width}"'

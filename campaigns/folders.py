@@ -1,0 +1,111 @@
+"""Where a campaign's files come from: a folder on disk, or a stored campaign. Nothing outside it."""
+
+import os
+import posixpath
+import unicodedata
+from abc import ABC, abstractmethod
+from functools import cached_property
+from pathlib import Path
+
+from campaigns.content import Content
+from campaigns.definition import Wording
+from campaigns.files import load_file
+from recipients.database import Database
+from recipients.errors import InputError, did_you_mean
+from recipients.textfiles import read_bytes, read_text
+
+MAX_TEMPLATE_BYTES = 2 * 2**20
+MAX_FILES = 20_000
+
+
+def normal_name(name: str) -> str:
+    """One spelling for each file. macOS stores "é" as two characters, and people type one."""
+    normal = posixpath.normpath(unicodedata.normalize("NFC", name))
+    if normal.startswith(("/", "../")) or normal == "..":
+        raise InputError(f"{name} is outside the folder. Copy it in.")
+    return normal
+
+
+class Folder(ABC):
+    """It is asked for files by their normal names."""
+
+    name: str
+
+    @property
+    @abstractmethod
+    def names(self) -> set[str]: ...
+
+    @abstractmethod
+    def text(self, name: str) -> str: ...
+
+    @abstractmethod
+    def data(self, name: str, max_bytes: int) -> bytes: ...
+
+    def require(self, name: str) -> None:
+        if name not in self.names:
+            raise InputError(f"The folder has no file {name}.{did_you_mean(name, self.names)}")
+
+
+class DiskFolder(Folder):
+    def __init__(self, path: Path) -> None:
+        self._path = path.resolve()
+        self.name = self._path.name
+        if not self._path.is_dir():
+            raise InputError(f"{path} is not a folder.")
+
+    @cached_property
+    def names(self) -> set[str]:
+        return set(self._paths)
+
+    def text(self, name: str) -> str:
+        return read_text(self._inside(name), MAX_TEMPLATE_BYTES)
+
+    def data(self, name: str, max_bytes: int) -> bytes:
+        return read_bytes(self._inside(name), max_bytes)
+
+    @cached_property
+    def _paths(self) -> dict[str, Path]:
+        paths = {}
+        seen = 0
+        for parent, folders, files in os.walk(self._path):
+            for name in files:
+                path = Path(parent, name)
+                paths[normal_name(path.relative_to(self._path).as_posix())] = path
+            seen += len(folders) + len(files)
+            if seen > MAX_FILES:
+                raise InputError(
+                    f"{self._path} holds more than {MAX_FILES:,} files. Give the campaign a folder "
+                    "of its own."
+                )
+            folders[:] = [name for name in folders if not name.startswith(".")]
+        return paths
+
+    def _inside(self, name: str) -> Path:
+        self.require(name)
+        path = self._paths[name]
+        if not Path(os.path.realpath(path)).is_relative_to(self._path):
+            raise InputError(f"{name} is outside the folder. Copy it in.")
+        if not path.is_file():
+            raise InputError(f"{name} is not an ordinary file.")
+        return path
+
+
+class StoredFolder(Folder):
+    def __init__(self, db: Database, name: str, content: Content[Wording]) -> None:
+        self.name = name
+        self.texts = dict(content.templates)
+        self._db = db
+        self._files = content.files
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.texts, *self._files}
+
+    def text(self, name: str) -> str:
+        return self.texts[name]
+
+    def data(self, name: str, max_bytes: int = 0) -> bytes:
+        """It has passed its limit already."""
+        self.require(name)
+        digest = self._files.get(name)
+        return load_file(self._db, digest) if digest else self.texts[name].encode()

@@ -1,0 +1,158 @@
+"""Gathers all that a mail needs from its folder, the library and the uploads, and stores its files."""
+
+import html
+import posixpath
+import re
+import tomllib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+from urllib.parse import unquote
+
+from pydantic import ValidationError
+
+from campaigns.compiling import compile_templates
+from campaigns.content import Content, SomeWording
+from campaigns.definition import Wording
+from campaigns.files import store_file
+from campaigns.folders import Folder, normal_name
+from campaigns.images import limits
+from campaigns.images.showing import Showing
+from campaigns.images.store import (
+    Image,
+    image_bytes,
+    produce,
+    store_image,
+    upload_names,
+    uploaded_image,
+)
+from campaigns.library import shared_source, shared_templates
+from campaigns.markup.errors import MarkupError
+from campaigns.rendering import Renderer
+from campaigns.templates.assembly import TemplateError
+from recipients.database import Database
+from recipients.errors import InputError, did_you_mean
+from recipients.validation import explain
+
+# With base64's third on top, this stays under the 20 to 25 MB that large providers accept.
+MAX_CARRIED_BYTES = 14 * 2**20
+
+_IMAGE_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".svg", ".heic", ".bmp", ".tif", ".tiff")
+
+
+def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[SomeWording]:
+    """Call it in the transaction that stores the content."""
+    if model.FILE not in folder.names:
+        raise InputError(f"The folder {folder.name} has no {model.FILE}.")
+    definition = folder.text(model.FILE)
+    wording = _parse(definition, model)
+    own: dict[str, str] = {}
+    shared: dict[str, str] = {}
+    library = {each.name for each in shared_templates(db)}
+
+    def find(written: str) -> str:
+        name = normal_name(written)
+        if name in folder.names:
+            return own[name] if name in own else own.setdefault(name, folder.text(name))
+        if name in library:
+            return shared.setdefault(name, shared_source(db, name))
+        raise InputError(
+            f"there is no file {name} in the folder or among the stored layouts and partials."
+            + did_you_mean(name, folder.names | library)
+        )
+
+    folder.require(normal_name(wording.body))
+    compile_templates(wording, find)
+    written = "\n".join([*own.values(), *shared.values()])
+    written = unicodedata.normalize("NFC", written + html.unescape(unquote(written)))
+    images = _images(db, folder, written)
+    files = _attachments(db, folder, wording)
+    files |= {name: image.digest for name, image in images.items() if name in folder.names}
+    embedded: dict[str, int | None] = {
+        name: None for name in images if re.search(rf"cid:(\./)?({re.escape(name)}|\S*{{{{)", written)
+    }
+    return Content(wording, own | {model.FILE: definition}, shared, files, images, embedded)
+
+
+def learn_from(
+    db: Database, content: Content[SomeWording], samples: Iterable[dict[str, Any]]
+) -> Content[SomeWording]:
+    """Renders a few mails, to find mistakes in the markup and the widths that images are shown at."""
+    renderer = Renderer(content, "")
+    shown: set[Showing] = set()
+    for fields in samples:
+        try:
+            shown.update(renderer.shape(fields)[0].images)
+        except MarkupError:
+            raise
+        except TemplateError:
+            continue  # It may be this recipient's alone. The check will tell.
+    widths = produce_shown(db, content, shown)
+    embedded = {
+        name: max(widths.get(name, {None}), key=lambda width: width or limits.WIDEST_RENDITION)
+        for name in content.embedded
+    }
+    size_bytes = sum(len(image_bytes(db, content.images[n], embedded[n])) for n in embedded)
+    _limit_carried(size_bytes, "embedded images")
+    return replace(content, embedded=embedded)
+
+
+def produce_shown(
+    db: Database, content: Content[Wording], shown: Iterable[Showing]
+) -> dict[str, set[int | None]]:
+    widths = defaultdict(set)
+    for showing in shown:
+        widths[showing.name].add(showing.width)
+    for name in sorted(widths):
+        produce(db, content.images[name], widths[name])
+    return widths
+
+
+def _parse(text: str, model: type[SomeWording]) -> SomeWording:
+    try:
+        return model.model_validate(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{model.FILE}: {error}") from None
+    except ValidationError as error:
+        raise InputError(f"{model.FILE}: {explain(error, model)}") from None
+
+
+def _attachments(db: Database, folder: Folder, wording: Wording) -> dict[str, str]:
+    digests = {}
+    size_bytes = 0
+    for name in dict.fromkeys(map(normal_name, wording.attachments)):
+        data = folder.data(name, MAX_CARRIED_BYTES)
+        size_bytes += len(data)
+        _limit_carried(size_bytes, "attachments")
+        digests[name] = store_file(db, data)
+    return digests
+
+
+def _limit_carried(size_bytes: int, what: str) -> None:
+    if size_bytes > MAX_CARRIED_BYTES:
+        limit = f"{MAX_CARRIED_BYTES // 2**20} MB"
+        raise InputError(f"The {what} are larger than the limit of {limit} in all.")
+
+
+def _images(db: Database, folder: Folder, written: str) -> dict[str, Image]:
+    """Those that the templates name anywhere, since any branch may be some recipient's."""
+
+    def is_named(name: str) -> bool:
+        parent, base = posixpath.split(name)
+        if parent and f"{parent}/{{{{" in written:
+            return True
+        # Not as the end of an address on the web.
+        alone = rf"(?<![\w/.-])(\./)?({re.escape(name)}|{re.escape(base)})"
+        return base in written and re.search(alone, written) is not None
+
+    images = {
+        name: store_image(db, name, folder.data(name, limits.MAX_BYTES))
+        for name in sorted(folder.names)
+        if name.lower().endswith(_IMAGE_ENDINGS) and is_named(name)
+    }
+    for name in upload_names(db):
+        if name not in images and is_named(name) and (image := uploaded_image(db, name)):
+            images[name] = image
+    return images

@@ -1,0 +1,67 @@
+"""Layouts and partials that any campaign may use: the stored ones, and under them the built-in."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from campaigns.folders import MAX_TEMPLATE_BYTES, normal_name
+from campaigns.templates.assembly import Assembly, language_of
+from campaigns.templates.template import Template
+from recipients.database import Database, execute, fetch_all, fetch_value
+from recipients.errors import InputError, did_you_mean
+from recipients.lists import check_name
+from recipients.textfiles import read_text
+
+_BUILT_IN = Path(__file__).parent / "built_in"
+
+
+@dataclass(frozen=True)
+class SharedTemplate:
+    name: str
+    updated_at: datetime | None
+    """None for a built-in one."""
+
+
+def shared_templates(db: Database) -> list[SharedTemplate]:
+    found = {path.name: SharedTemplate(path.name, None) for path in _BUILT_IN.iterdir()}
+    stored = fetch_all(db, SharedTemplate, "SELECT name, updated_at FROM shared_template")
+    found |= {each.name: each for each in stored}
+    return [found[name] for name in sorted(found)]
+
+
+def shared_source(db: Database, name: str) -> str:
+    _require(db, name)
+    query = "SELECT source FROM shared_template WHERE name = %(name)s"
+    stored: str | None = fetch_value(db, query, name=name)
+    return (_BUILT_IN / name).read_text("utf-8") if stored is None else stored
+
+
+def share_files(db: Database, paths: list[Path]) -> list[str]:
+    """Stores each under its file name, in place of any before. All of them, or none."""
+    sources = {normal_name(path.name): read_text(path, MAX_TEMPLATE_BYTES) for path in paths}
+    for name, source in sources.items():
+        check_name(name, "layout")
+        if not (language_of(name) or name.lower().endswith((".txt", ".css"))):
+            raise InputError(f"{name} is not an .html, .md, .mjml, .css or .txt file.")
+        # Only its own text is checked, since a campaign may bring the files that it includes.
+        Assembly(sources.__getitem__, {}, html=True).parse(name, source)
+    query = """
+        INSERT INTO shared_template (name, source) VALUES (%(name)s, %(source)s)
+        ON CONFLICT (name) DO UPDATE SET (source, updated_at) = (excluded.source, now())
+    """
+    with db.transaction():
+        for name, source in sources.items():
+            execute(db, query, name=name, source=source)
+    return list(sources)
+
+
+def unshare(db: Database, name: str) -> None:
+    _require(db, name)
+    if not execute(db, "DELETE FROM shared_template WHERE name = %(name)s", name=name):
+        raise InputError(f"{name} is built in, and cannot be deleted.")
+
+
+def _require(db: Database, name: str) -> None:
+    names = [each.name for each in shared_templates(db)]
+    if name not in names:
+        raise InputError(f"There is no layout or partial {name}.{did_you_mean(name, names)}")

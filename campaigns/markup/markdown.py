@@ -1,0 +1,107 @@
+"""CommonMark with tables, strike-through and bare addresses as links, and two marks for mail:
+
+    [Read on](https://example.com){.button}
+    ![A boat](boat.jpg){width=200}
+"""
+
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+
+from campaigns.finishing import PICTURE
+
+# Comes first in the head, so that a layout's own rules win.
+STYLE = """<style>
+.button { margin: 24px 0; border-collapse: separate; }
+.button-face { padding: 12px 24px; border-radius: 6px; background-color: #1f4e79; }
+.button-gap { width: 12px; }
+a.button-label { color: #ffffff; font-weight: bold; text-decoration: none; }
+.picture { max-width: 100%; height: auto; border: 0; }
+</style>"""
+
+_BUTTON = re.compile(r"\{:? ?\.button ?\}")
+_WIDTH = re.compile(r"""\{:? ?width=["']?(\d{1,4})(?:px)?["']? ?\}""")
+# Outlook pads and colours a cell, but not a link.
+_BUTTON_ROW = '<table class="button" role="presentation" cellpadding="0" cellspacing="0"><tr>'
+_FACE = '<td class="button-face">'
+_GAP = '</td><td class="button-gap" width="12"></td>'
+
+
+def markdown_to_html(text: str) -> str:
+    html: str = _parser().render(text)
+    return html
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("gfm-like", {"xhtmlOut": False})
+    assert parser.linkify
+    parser.linkify.set({"fuzzy_link": False})  # Or "notes.md" would link to Moldova.
+    parser.core.ruler.push("mail", _for_mail)
+    return parser
+
+
+def _for_mail(state: StateCore) -> None:
+    tokens: list[Token] = []
+    after_buttons = False
+    for token in state.tokens:
+        if token.type == "table_open":
+            token.attrs.update({"class": "table", "cellpadding": "0", "cellspacing": "0"})
+        if after_buttons:
+            token, after_buttons = _html("html_block", "</td></tr></table>\n"), False
+        elif token.children and _read_marks(token.children):
+            if tokens[-1].type == "paragraph_open":
+                tokens[-1], after_buttons = _html("html_block", _BUTTON_ROW), True
+            token.children = _as_cells(token.children, is_row=after_buttons)
+        tokens.append(token)
+    state.tokens[:] = tokens
+
+
+def _read_marks(children: list[Token]) -> bool:
+    """Applies each mark to what stands before it. Returns whether there is a button."""
+    link = None
+    for child, following in zip(children, [*children[1:], Token("", "", 0)], strict=True):
+        mark = following.content if following.type == "text" else ""
+        if child.type == "link_open":
+            link = child
+        elif child.type == "image":
+            child.attrSet("class", PICTURE)
+            if found := _WIDTH.match(mark):
+                child.attrSet("width", found[1])
+                following.content = mark[found.end() :]
+        elif child.type == "link_close" and link and (found := _BUTTON.match(mark)):
+            link.attrSet("class", "button-label")
+            following.content = mark[found.end() :]
+    return any(map(_is_button, children))
+
+
+def _as_cells(children: list[Token], *, is_row: bool) -> list[Token]:
+    """A paragraph with a button becomes a row, with a cell for each button and for other text."""
+    if not is_row:
+        for button in filter(_is_button, children):
+            button.attrSet("class", "button-label button-face")
+        return children
+    cells: list[list[Token]] = [[]]
+    for child in children:
+        if _is_button(child):
+            cells.append([])
+        cells[-1].append(child)
+        if child.type == "link_close" and _is_button(cells[-1][0]):
+            cells.append([])
+    row: list[Token] = []
+    for cell in cells:
+        if any(each.content.strip() for each in cell):
+            opening = _FACE if _is_button(cell[0]) else "<td>"
+            row += [_html("html_inline", _GAP * bool(row) + opening), *cell]
+    return row
+
+
+def _is_button(token: Token) -> bool:
+    return token.attrGet("class") == "button-label"
+
+
+def _html(kind: str, content: str) -> Token:
+    return Token(kind, "", 0, content=content)

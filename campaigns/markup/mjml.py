@@ -1,0 +1,78 @@
+"""Compiles MJML with mrml, with includes and web fonts off."""
+
+import re
+import secrets
+
+import mrml
+
+from campaigns.html.tags import Tag, edited, find_tags
+from campaigns.markup.errors import MarkupError
+from recipients.errors import did_you_mean
+
+# What these hold is HTML. It is kept from mrml, which takes it for XML: it would refuse an
+# unclosed <p>, and drop a line break between two links.
+_WITH_HTML = {
+    *("mj-text", "mj-button", "mj-table", "mj-raw", "mj-navbar-link", "mj-social-element"),
+    *("mj-accordion-title", "mj-accordion-text"),
+}
+_ELEMENTS = {
+    *_WITH_HTML,
+    *("mj-head", "mj-attributes", "mj-all", "mj-class", "mj-breakpoint", "mj-font", "mj-preview"),
+    *("mj-style", "mj-title", "mj-body", "mj-wrapper", "mj-section", "mj-group", "mj-column"),
+    *("mj-hero", "mj-image", "mj-divider", "mj-spacer", "mj-navbar", "mj-social", "mj-carousel"),
+    *("mj-carousel-image", "mj-accordion", "mj-accordion-element"),
+}
+_STEM = f"h{secrets.token_hex(6)}"
+_HELD = re.compile(rf"{_STEM}(\d+)x")
+_POSITION = re.compile(r"at position (\d+)")
+
+
+def mjml_to_html(source: str) -> str:
+    tags = [tag for tag in find_tags(source) if not tag.in_comment]
+    root = next((tag for tag in tags if tag.name == "mjml"), None)
+    if root is None:
+        raise MarkupError("an MJML document begins with <mjml>.")
+    spans = _html_spans(tags)
+    held = [(*span, f"{_STEM}{at}x") for at, span in enumerate(spans)]
+    bare = edited(source, [(0, root.start, ""), *held])
+    try:
+        html = mrml.to_html(bare, render_options=mrml.RenderOptions(fonts={})).content
+    except OSError as error:
+        position = _POSITION.search(str(error))
+        rest = bare.encode()[int(position[1]) :].decode(errors="ignore") if position else ""
+        near = _HELD.split(rest.partition("\n")[0])[0][:60]
+        words = str(error).partition(" in root template")[0]
+        raise MarkupError(f"this is not valid MJML: {words}.", near) from None
+    return _HELD.sub(lambda found: source[slice(*spans[int(found[1])])], html)
+
+
+def _html_spans(tags: list[Tag]) -> list[tuple[int, int]]:
+    """Also checks the elements around them, since mrml passes a mistyped one on in silence."""
+    spans = []
+    open_tags: list[Tag] = []
+    for tag in tags:
+        inner = open_tags[-1] if open_tags else None
+        if inner and tag.name == f"/{inner.name}":
+            open_tags.pop()
+            if inner.name in _WITH_HTML and tag.source[inner.end : tag.start].strip():
+                spans.append((inner.end, tag.start))
+        elif tag.name.lstrip("/").startswith("mj"):
+            _check(tag, inner)
+            if not tag.source.endswith("/>", 0, tag.end):
+                open_tags.append(tag)
+    if open_tags:
+        raise _error(open_tags[-1], "is not closed.")
+    return spans
+
+
+def _check(tag: Tag, inner: Tag | None) -> None:
+    if inner and (tag.name[0] == "/" or inner.name in _WITH_HTML):
+        raise _error(inner, f"is not closed before <{tag.name}>.")
+    if tag.name == "mj-include":
+        raise _error(tag, 'is not used here. Write {% include "FILE.mjml" %}.')
+    if tag.name not in _ELEMENTS and tag.name != "mjml":
+        raise _error(tag, f"is not known to mrml.{did_you_mean(tag.name, _ELEMENTS)}")
+
+
+def _error(tag: Tag, words: str) -> MarkupError:
+    return MarkupError(f"<{tag.name}> {words}", tag.source[tag.start : tag.end + 30])

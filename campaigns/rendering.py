@@ -1,0 +1,81 @@
+"""Renders what a mail says for one set of values, be it a campaign's or a single mail's."""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from campaigns.compiling import compile_stored
+from campaigns.content import Content
+from campaigns.definition import Wording
+from campaigns.files import load_file
+from campaigns.finishing import Finisher, content_id
+from campaigns.folders import normal_name
+from campaigns.images.store import image_bytes
+from campaigns.mime.headers import text_header
+from campaigns.mime.parts import Attachment, alternative, file_part, mixed, related
+from campaigns.shapes import Shape, ShapeCache
+from recipients.database import Database
+from recipients.errors import InputError
+
+
+class Renderer:
+    """Touches no database once it is made. Each file is encoded once, for all its mails."""
+
+    def __init__(
+        self,
+        content: Content[Wording],
+        public_url: str,
+        shapes: ShapeCache | None = None,
+        attached: Iterable[bytes] = (),
+        embedded: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.templates = compile_stored(content)
+        self._shapes = shapes or ShapeCache()
+        self._attached = list(attached)
+        self._embedded = embedded or {}
+        self._finisher = Finisher(
+            content.definition.inliner, content.images, public_url, self._embedded
+        )
+        self.files_bytes = sum(map(len, [*self._attached, *self._embedded.values()]))
+
+    @classmethod
+    def load(
+        cls,
+        db: Database,
+        content: Content[Wording],
+        public_url: str | None,
+        shapes: ShapeCache | None = None,
+    ) -> Self:
+        if not public_url and set(content.images) - set(content.embedded):
+            raise InputError("Set public_url in the settings: the mail's images are served from it.")
+        attached = [
+            file_part(Attachment(posixpath.basename(name), load_file(db, content.files[name])))
+            for name in dict.fromkeys(map(normal_name, content.definition.attachments))
+        ]
+        embedded = {}
+        for name, width in content.embedded.items():
+            image = content.images[name]
+            stem = posixpath.splitext(posixpath.basename(name))[0]
+            file = Attachment(f"{stem}.{image.extension}", image_bytes(db, image, width))
+            embedded[name] = file_part(file, content_id(name))
+        return cls(content, public_url or "", shapes, attached, embedded)
+
+    def extra_headers(self, fields: dict[str, Any]) -> str:
+        """One whose value comes out empty is left out."""
+        values = {name: each.render(fields) for name, each in self.templates.headers.items()}
+        return "".join(text_header(name, value) for name, value in values.items() if value.strip())
+
+    def shape(self, fields: dict[str, Any]) -> tuple[Shape, list[str]]:
+        return self._shapes.html(self.templates.html, self._finisher, fields)
+
+    def own_text(self, fields: dict[str, Any]) -> list[bytes] | None:
+        """None if the text is made from the HTML."""
+        return self.templates.text and self._shapes.text(self.templates.text, fields)
+
+    def body(self, fields: dict[str, Any], more_attached: Iterable[bytes] = ()) -> list[bytes]:
+        shape, values = self.shape(fields)
+        body = alternative(self.own_text(fields) or shape.text.fill(values), shape.html.fill(values))
+        if self._embedded:
+            names = dict.fromkeys(each.name for each in shape.images if each.embedded)
+            body = related(body, [self._embedded[name] for name in names if name in self._embedded])
+        return mixed(body, [*self._attached, *more_attached])

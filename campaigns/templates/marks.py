@@ -1,0 +1,43 @@
+"""What stands in a template's output for something else, until the costly work is done.
+
+Letters and digits pass through any converter unchanged. No author or recipient can guess these.
+"""
+
+import re
+import secrets
+from enum import StrEnum
+
+_STEM = f"x{secrets.token_hex(6)}"
+
+SLOT = re.compile(rf"{_STEM}(\d+)x")
+_LITERAL = re.compile(rf"{_STEM}l([0-9a-f]*)x")
+REGION_EDGE = re.compile(rf"<{_STEM}:(\w*)>")
+REGION_END = f"<{_STEM}:>"
+
+
+class Region(StrEnum):
+    """A stretch of output that is not in the language around it, or belongs elsewhere."""
+
+    HTML = "html"
+    MARKDOWN = "markdown"
+    MJML = "mjml"
+    TOP = "top"
+    BOTTOM = "bottom"
+
+    @property
+    def start(self) -> str:
+        return f"<{_STEM}:{self}>"
+
+
+def slot(index: int) -> str:
+    """Stands for a recipient's value."""
+    return f"{_STEM}{index}x"
+
+
+def literal(html: str) -> str:
+    """Stands for HTML that Markdown must take for a word, even if it is empty or all space."""
+    return f"{_STEM}l{html.encode().hex()}x"
+
+
+def restore_literals(text: str) -> str:
+    return _LITERAL.sub(lambda found: bytes.fromhex(found[1]).decode(), text)

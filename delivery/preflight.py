@@ -1,0 +1,108 @@
+"""The check of a campaign before it leaves, and the steps that may only follow a passed one."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from campaigns.adding import add_campaign
+from campaigns.checking.findings import Finding, Kind, Severity
+from campaigns.checking.rehearsal import Result, rehearse
+from campaigns.composing import Composer
+from campaigns.content import Content
+from campaigns.definition import Definition
+from campaigns.folders import Folder
+from campaigns.gathering import produce_shown
+from campaigns.links import Signer
+from campaigns.revisions import content_of
+from campaigns.schedule import plan_schedule, schedule_campaign
+from campaigns.store import Campaign, State, campaign_by_name, find_campaign
+from campaigns.timing import Wish
+from delivery.pacing.forecast import finish_time
+from delivery.settings import DeliverySettings
+from recipients.audience import Audience, audience_members
+from recipients.database import Database
+from recipients.errors import InputError
+from recipients.people import Recipient
+
+_ON_ITS_WAY = (State.SCHEDULED, State.SENDING, State.PAUSED)
+
+
+@dataclass(frozen=True)
+class Check:
+    campaign: Campaign
+    result: Result
+    finishes_at: datetime | None
+    """At the earliest, under the rate limits. None if no limit applies."""
+
+    @property
+    def passed(self) -> bool:
+        return all(each.severity is not Severity.ERROR for each in self.result.findings)
+
+
+class CheckFailedError(InputError):
+    def __init__(self, check: Check, what_follows: str) -> None:
+        super().__init__(f'"{check.campaign.name}" has errors, so {what_follows}.')
+        self.check = check
+
+
+def check_campaign(db: Database, settings: DeliverySettings, campaign: Campaign) -> Check:
+    return _check(db, settings, campaign, content_of(db, campaign))
+
+
+def check_and_schedule(
+    db: Database, settings: DeliverySettings, name: str, wish: Wish, *, despite_errors: bool = False
+) -> Check:
+    campaign = find_campaign(db, name)
+    timing = plan_schedule(db, campaign, wish, settings.timezone)  # A wrong time is refused at once.
+    planned = replace(campaign, send_at=timing.send_at, expires_at=timing.expires_at)
+    check = check_campaign(db, settings, planned)
+    if not (check.passed or despite_errors):
+        raise CheckFailedError(check, "it is not scheduled")
+    with db.transaction():
+        if find_campaign(db, name, lock=True).revision != campaign.revision:
+            raise InputError(f'"{name}" was changed while it was being checked. Try again.')
+        return replace(check, campaign=schedule_campaign(db, name, wish, settings.timezone))
+
+
+def check_and_add(
+    db: Database, settings: DeliverySettings, folder: Folder, *, despite_errors: bool = False
+) -> Campaign:
+    """Nothing else stands between a scheduled campaign's new revision and its recipients."""
+
+    def vet(content: Content[Definition], audience: Audience) -> None:
+        settings.require_relay(content.definition.relay)
+        campaign = campaign_by_name(db, folder.name)
+        if despite_errors or not (campaign and campaign.state in _ON_ITS_WAY):
+            return
+        if content != content_of(db, campaign):
+            check = _check(db, settings, replace(campaign, **vars(audience)), content)
+            if not check.passed:
+                raise CheckFailedError(check, "the new revision is not stored")
+
+    return add_campaign(db, folder, vet)
+
+
+def _check(
+    db: Database, settings: DeliverySettings, campaign: Campaign, content: Content[Definition]
+) -> Check:
+    public_url = settings.require_public_url()
+    settings.require_relay(content.definition.relay)
+    by_provider: Counter[str] = Counter()
+
+    def counted(recipients: Iterable[Recipient]) -> Iterator[Recipient]:
+        for recipient in recipients:
+            by_provider[settings.provider_of(recipient.address)] += 1
+            yield recipient
+
+    composer = Composer(campaign.id, content, public_url, Signer.load(db))
+    result = rehearse(composer, public_url, counted(audience_members(db, campaign.audience)))
+    produce_shown(db, content, result.images)
+    if campaign.started_at:
+        by_provider = pending_by_provider(db, campaign.id)
+    start = max(filter(None, [campaign.send_at, datetime.now(UTC)]))
+    finishes_at = finish_time(db, settings, campaign, by_provider, start)
+    if finishes_at and campaign.expires_at and finishes_at > campaign.expires_at:
+        words = "Under the rate limits it expires before everyone has been mailed."
+        result.findings.append(Finding(Severity.WARNING, Kind.EXPIRES_FIRST, words))
+    return Check(campaign, result, finishes_at)
