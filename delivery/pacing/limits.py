@@ -32,9 +32,9 @@ class _Room:
 class Gate:
     def __init__(self, db: Database, key: str, limits: Limits) -> None:
         self.key = key
-        self.spacing_seconds = _spacing_seconds(limits, margins=1)
+        self.spacing_seconds = spacing_seconds(limits)
         self.next_turn_at = 0.0
-        self.dot_spacing_seconds = _spacing_seconds(limits, margins=0.6)
+        self.dot_spacing_seconds = spacing_seconds(limits, margins=0.6)
         """Between this sender's final dots. It is less, so that a backlog of them drains."""
         self.next_dot_at = 0.0
         self.room_at = 0.0
@@ -96,7 +96,7 @@ class Gate:
         return room
 
 
-def _spacing_seconds(limits: Limits, margins: float) -> float:
+def spacing_seconds(limits: Limits, margins: float = 1) -> float:
     spaced = [(mails, period) for mails, period in limits.rate if period < HOUR]
     return max(
         ((each + margins * _MARGIN_SECONDS[each]) / mails for mails, each in spaced), default=0
