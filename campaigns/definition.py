@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from campaigns.mime.headers import parse_mailbox
+from campaigns.times import FixedTime
+from campaigns.zones import ZoneName
 from recipients.validation import with_input_errors
 
 DEFINITION_FILE = "campaign.toml"
@@ -70,3 +72,5 @@ class Definition(Wording):
     lists: Annotated[list[str], Field(min_length=1)]
     segment: Annotated[str, Field(min_length=1)] | None = None
     exclude_lists: list[str] = Field(default_factory=list)
+    timezone: ZoneName | None = None
+    expires: FixedTime | None = None

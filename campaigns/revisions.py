@@ -3,6 +3,7 @@
 from psycopg.types.json import Jsonb
 
 from campaigns.definition import Definition
+from campaigns.schedule import follow_revision
 from campaigns.source import Content
 from campaigns.store import Campaign, find_campaign
 from recipients.audience import Audience
@@ -30,6 +31,7 @@ def save_revision(db: Database, name: str, content: Content, audience: Audience)
                 f'"{name}" has started, so its segment and lists cannot change. '
                 "Give the folder another name to make a new campaign of it."
             )
+        follow_revision(db, campaign, content.definition)
         execute(
             db,
             """

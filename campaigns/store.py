@@ -1,9 +1,10 @@
 """Campaigns in the database."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from enum import StrEnum
 
+from campaigns.zones import show_time, stored_zone
 from recipients.audience import Audience
 from recipients.database import Database, fetch_all, fetch_column, fetch_one
 from recipients.errors import InputError, did_you_mean
@@ -15,6 +16,7 @@ class State(StrEnum):
     SENDING = "sending"
     PAUSED = "paused"
     CANCELLED = "cancelled"
+    EXPIRED = "expired"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,13 @@ class Campaign:
     relay: str | None
     revision: int
     send_at: datetime | None
+    timezone: str | None
+    expires_at: datetime | None
+    is_past_expiry: bool
+    """True from that moment, whereas the state changes only when a sender has seen it."""
+    expiry_is_chosen: bool
+    defined_expires: str | None
+    defined_timezone: str | None
     started_at: datetime | None
     pause_reason: str | None
     finish_announced: bool
@@ -36,10 +45,19 @@ class Campaign:
     def audience(self) -> Audience:
         return Audience(self.list_ids, self.segment, self.excluded_list_ids)
 
+    @property
+    def zone(self) -> tzinfo:
+        return stored_zone(self.timezone) if self.timezone else UTC
+
+    def show(self, moment: datetime) -> str:
+        """In the zone that the campaign was scheduled in, with its name."""
+        return show_time(moment, self.zone)
+
 
 _SELECT = """
     SELECT id, name, state, list_ids, segment, excluded_list_ids, relay, revision, send_at,
-           started_at, pause_reason, finish_announced
+           timezone, expires_at, (expires_at <= now()) IS TRUE AS is_past_expiry, expiry_is_chosen,
+           defined_expires, defined_timezone, started_at, pause_reason, finish_announced
     FROM campaign
 """
 

@@ -24,7 +24,7 @@ def resume_campaign(db: Database, name: str) -> Campaign:
             FROM campaign_total WHERE id = %(id)s AND campaign_id = id
         """
         execute(db, restarting, id=campaign.id)
-        execute(db, "DELETE FROM hold WHERE campaign_id = %(id)s", id=campaign.id)
+        lift_holds(db, campaign.id)
     return campaign
 
 
@@ -49,6 +49,10 @@ def skip_remaining(db: Database, campaign_id: int) -> None:
     """Skips everyone pending or waiting whom no sender has in hand."""
     ledger.skip_pending(db, campaign_id)
     claims.skip_waiting(db, campaign_id)
+    lift_holds(db, campaign_id)
+
+
+def lift_holds(db: Database, campaign_id: int) -> None:
     execute(db, "DELETE FROM hold WHERE campaign_id = %(id)s", id=campaign_id)
 
 

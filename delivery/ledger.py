@@ -28,6 +28,15 @@ from recipients.segments.compiling import Conditions
 
 BATCH_SIZE = 200
 
+OVERDUE_HOURS = 24
+# A resume is a person's word that the campaign is still wanted, and is good for as long again.
+OVERDUE = f"""
+    state = 'scheduled' AND greatest(send_at, resumed_at) <= now() - interval '{OVERDUE_HOURS} hours'
+"""
+_DUE = f"""
+    state = 'scheduled' AND send_at <= now() AND (expires_at <= now()) IS NOT TRUE AND NOT ({OVERDUE})
+"""
+
 
 class Mark(IntEnum):
     SENT = 1
@@ -76,20 +85,20 @@ def start_due_campaigns(
 
     Returns those whose segment no longer makes sense, with the reason.
     """
-    due = "SELECT id FROM campaign WHERE state = 'scheduled' AND send_at <= now() ORDER BY send_at"
+    due = f"SELECT id FROM campaign WHERE {_DUE} ORDER BY send_at"
     broken = []
     for campaign_id in fetch_column(db, due):
         try:
             with reading_everyone(db):
                 if execute(db, _START, id=campaign_id):
                     (campaign,) = campaigns_by_id(db, [campaign_id])
-                    _freeze(db, campaign, provider_of_domain)
+                    freeze(db, campaign, provider_of_domain)
         except InputError as error:
             broken.append((campaign, str(error)))
     return broken
 
 
-def _freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, str]) -> None:
+def freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, str]) -> None:
     conditions = Conditions(db)
     query = _FREEZE.format(audience=" AND ".join(steps_to(conditions, campaign.audience)))
     providers = Jsonb(provider_of_domain)
@@ -104,10 +113,7 @@ def _freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, s
     )
 
 
-_START = """
-    UPDATE campaign SET state = 'sending', started_at = now()
-    WHERE id = %(id)s AND state = 'scheduled' AND send_at <= now()
-"""
+_START = f"UPDATE campaign SET state = 'sending', started_at = now() WHERE id = %(id)s AND {_DUE}"
 
 _FREEZE = """
     WITH audience AS (

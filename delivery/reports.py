@@ -22,9 +22,16 @@ class Standing:
 
     @property
     def state(self) -> str:
-        left = self.totals.pending + self.totals.waiting
-        under_way = self.campaign.started_at and self.campaign.state != State.CANCELLED
-        return FINISHED if under_way and not left else self.campaign.state
+        campaign = self.campaign
+        if campaign.state in (State.CANCELLED, State.EXPIRED):
+            return campaign.state
+        if campaign.started_at and not self.totals.pending + self.totals.waiting:
+            return FINISHED
+        return State.EXPIRED if campaign.is_past_expiry else campaign.state
+
+    @property
+    def pause_reason(self) -> str | None:
+        return None if self.state == State.EXPIRED else self.campaign.pause_reason
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from campaigns.zones import ZoneName
 from delivery.settings import DeliverySettings
 from recipients.errors import InputError, did_you_mean
 from recipients.validation import explain
@@ -30,6 +31,7 @@ class Settings(DeliverySettings, BaseSettings):
     )
 
     database_url: SecretStr | None = None
+    timezone: ZoneName | None = None
 
     @field_validator("database_url")
     @classmethod

@@ -5,7 +5,7 @@ CREATE TABLE campaign (
     name         text NOT NULL UNIQUE,
     -- "Finished" is no state: it is what the ledger says once nobody is pending or waiting.
     state        text NOT NULL DEFAULT 'draft'
-                 CHECK (state IN ('draft', 'scheduled', 'sending', 'paused', 'cancelled')),
+                 CHECK (state IN ('draft', 'scheduled', 'sending', 'paused', 'cancelled', 'expired')),
     list_ids     integer[] NOT NULL,
     segment      text,
     excluded_list_ids integer[] NOT NULL DEFAULT '{}',
@@ -14,18 +14,30 @@ CREATE TABLE campaign (
     -- The newest revision, which whoever is still to be mailed gets.
     revision     integer NOT NULL DEFAULT 1,
     send_at      timestamptz,
+    -- The name of the zone that it was scheduled in, and that its times are shown in.
+    timezone     text,
+    -- From when nobody gets it any more. A draft has none yet.
+    expires_at   timestamptz,
+    -- Whether that was chosen at scheduling, over what campaign.toml says.
+    expiry_is_chosen boolean NOT NULL DEFAULT false,
+    -- `expires` and `timezone` as the newest revision has them.
+    defined_expires  text,
+    defined_timezone text,
     -- When the audience was frozen.
     started_at   timestamptz,
     -- Why the campaign paused itself. NULL when a person paused it.
     pause_reason text,
-    -- After a resume, it is judged by the recipients that it has tried since.
+    -- After a resume, it is judged by the recipients that it has tried since, and is not overdue
+    -- for another day.
     resumed_at   timestamptz,
     tried_before_resume integer NOT NULL DEFAULT 0,
     -- Whether the event "campaign finished" has been emitted since it last had work.
     finish_announced boolean NOT NULL DEFAULT false,
     created_at   timestamptz NOT NULL DEFAULT now(),
     CHECK (state <> 'scheduled' OR send_at IS NOT NULL AND started_at IS NULL),
-    CHECK (state <> 'sending' OR started_at IS NOT NULL)
+    CHECK (state <> 'sending' OR started_at IS NOT NULL),
+    CHECK (state <> 'expired' OR started_at IS NOT NULL AND expires_at IS NOT NULL),
+    CHECK ((send_at IS NULL) = (timezone IS NULL))
 );
 
 -- An attachment, or an image as it was given.

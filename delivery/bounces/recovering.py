@@ -35,7 +35,9 @@ _FAIL = """
         UPDATE bounce SET sent_again = true
         WHERE reason = 'policy-block' AND NOT sent_again AND address IS NOT NULL
           AND received_at > now() - %(days)s * interval '1 day'
-          AND campaign_id IN (SELECT id FROM campaign WHERE state <> 'cancelled')
+          AND campaign_id IN (
+              SELECT id FROM campaign WHERE state <> 'cancelled' AND (expires_at <= now()) IS NOT TRUE
+          )
           AND (%(campaign)s::integer IS NULL OR campaign_id = %(campaign)s)
           AND (%(smtp_code)s::integer IS NULL OR smtp_code = %(smtp_code)s)
           AND (%(domain)s::text IS NULL OR split_part(address, '@', 2) = %(domain)s)

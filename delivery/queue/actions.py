@@ -37,6 +37,8 @@ _UNLESS_MAILABLE = f"""
         WHEN campaign_id IS NULL THEN NULL
         WHEN (SELECT state FROM campaign WHERE id = campaign_id) = 'cancelled'
             THEN 'belongs to a cancelled campaign'
+        WHEN (SELECT expires_at FROM campaign WHERE id = campaign_id) <= now()
+            THEN 'belongs to a campaign that has expired'
         ELSE (
             SELECT CASE barred.status WHEN 'bounced' THEN 'is to an address that bounced elsewhere'
                                       ELSE 'is to someone who has opted out' END

@@ -1,7 +1,7 @@
 """Keeps a run's lanes in step with the database.
 
 Once a second a sender starts the campaigns that have come due, finds due retries and single mails,
-takes over dead senders' claims, and notices pauses, cancellations, holds and new revisions.
+takes over dead senders' claims, and notices pauses, cancellations, expiries, holds and new revisions.
 """
 
 import time
@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from campaigns.store import State, campaigns_by_id
 from delivery import control, ledger
+from delivery.deadlines import enforce_deadlines
 from delivery.lock import free_dead_claims
 from delivery.pacing.reputation import judge_campaigns, stop_campaign
 from delivery.providers import OTHER
@@ -110,6 +111,7 @@ class SendersAgenda(Agenda):
             if work.is_due
         ]
         if self._has_run_lock():
+            enforce_deadlines(db, self._settings)
             if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
                 for each, why in ledger.start_due_campaigns(db, self._settings.provider_of_domain):
                     stop_campaign(db, self._settings, each.id, each.name, OTHER, why)
@@ -129,7 +131,7 @@ class SendersAgenda(Agenda):
         caught_up = min((each.share.served for each in known.values()), default=0)
         for campaign in campaigns_by_id(self._db, [*with_work, *known]):
             is_over = campaign.finish_announced and campaign.id not in with_work
-            if campaign.state == State.CANCELLED and campaign.id in with_work:
+            if campaign.state in (State.CANCELLED, State.EXPIRED) and campaign.id in with_work:
                 control.skip_remaining(self._db, campaign.id)
             elif campaign.state == State.SENDING and not is_over:
                 assert campaign.started_at

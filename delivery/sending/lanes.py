@@ -73,7 +73,7 @@ class Lane(ABC):
         self.choice: Choice = {}
         self.jobs: deque[Job] = deque()
         self.is_open = True
-        """False while its campaign is paused, cancelled or held."""
+        """False while its campaign is paused, cancelled, expired or held."""
         self.has_more = True
         """Whether the database may have more to claim."""
         self.used_at = 0.0

@@ -10,6 +10,7 @@ import click
 from delivery.reports import Failure, Report, Returned, open_report
 from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import counted, print_json, print_table
+from postroom.cli.scheduling import expiry_sentence, timing_json
 from recipients.spreadsheet import write_csv
 
 
@@ -31,8 +32,9 @@ def _as_json(report: Report) -> None:
         {
             "campaign": standing.campaign.name,
             "state": standing.state,
+            **timing_json(standing.campaign),
             **vars(standing.totals),
-            "pause_reason": standing.campaign.pause_reason,
+            "pause_reason": standing.pause_reason,
             "holds": [{"provider": hold.provider, "reason": hold.reason} for hold in report.holds],
             "failure_groups": report.failure_groups,
             "failures": report.failures,
@@ -61,8 +63,12 @@ def _as_csv(report: Report) -> None:
 def _as_tables(report: Report) -> None:
     campaign, totals = report.standing.campaign, report.standing.totals
     click.echo(f"{click.style(campaign.name, bold=True)}: {report.standing.state}")
-    if campaign.pause_reason:
-        click.echo(f"It paused itself. {campaign.pause_reason}")
+    if campaign.send_at:
+        click.echo(f"Scheduled for {campaign.show(campaign.send_at)}.")
+    if expiry := expiry_sentence(report.standing):
+        click.echo(expiry)
+    if reason := report.standing.pause_reason:
+        click.echo(f"It paused itself. {reason}")
     for hold in report.holds:
         click.echo(f"Held for {hold.provider}. {hold.reason}")
     click.echo()

@@ -1,0 +1,156 @@
+"""`campaign schedule`, `pause`, `resume`, `cancel` and `list`."""
+
+from datetime import UTC, datetime
+
+import click
+
+from campaigns.schedule import Move, move, schedule_campaign
+from campaigns.store import Campaign, State, find_campaign
+from campaigns.timing import Wish
+from delivery import control
+from delivery.reports import Standing, all_standings, standing_of
+from postroom.cli.base import Command, database, home, json_option
+from postroom.cli.output import counted, duration, print_json, print_table, printable
+from recipients.audience import count_audience
+from recipients.database import Database
+
+
+@click.command(cls=Command)
+@click.argument("name")
+@click.option(
+    "--at", metavar="WHEN", help='Such as "2027-03-02 09:00" or "tomorrow 9am". Default: now.'
+)
+@click.option(
+    "--timezone",
+    metavar="ZONE",
+    help="Such as Europe/Berlin. Default: campaign.toml's, else postroom.toml's, else this machine's.",
+)
+@click.option(
+    "--expires",
+    metavar="WHEN",
+    help='Skip whoever has not been mailed by then, or "never". Default: campaign.toml\'s.',
+)
+def schedule(name: str, at: str | None, timezone: str | None, expires: str | None) -> None:
+    """Let `mass-mailing` send the campaign, now or from a given time."""
+    settings = home().settings
+    settings.require_public_url()
+    db = database()
+    steps = audience_steps(db, find_campaign(db, name))
+    scheduled = schedule_campaign(db, name, Wish(at, timezone, expires), settings.timezone)
+    click.echo(steps)
+    click.echo(f'"{name}" is scheduled for {_with_distance(scheduled, scheduled.send_at)}.')
+    if scheduled.expires_at:
+        click.echo(f"It expires at {_with_distance(scheduled, scheduled.expires_at)}.")
+
+
+@click.command(cls=Command)
+@click.argument("name")
+def pause(name: str) -> None:
+    """Hold the campaign's pending and waiting recipients."""
+    paused = move(database(), name, Move.PAUSE)
+    click.echo(f'"{name}" is paused. A running sender stops within seconds.')
+    if paused.expires_at and not paused.is_past_expiry:
+        click.echo(f"It still expires at {_with_distance(paused, paused.expires_at)}.")
+
+
+@click.command(cls=Command)
+@click.argument("name")
+def resume(name: str) -> None:
+    """Go on with a paused campaign, lift its holds, or confirm one that is overdue."""
+    resumed = control.resume_campaign(database(), name)
+    if resumed.send_at and resumed.send_at > datetime.now(UTC):
+        click.echo(f'"{name}" is scheduled for {_with_distance(resumed, resumed.send_at)}.')
+    else:
+        click.echo(f'"{name}" goes on with the next run, in revision {resumed.revision}.')
+
+
+@click.command(cls=Command)
+@click.argument("name")
+def cancel(name: str) -> None:
+    """Skip everyone who has not been mailed yet. This is final."""
+    db = database()
+    sent = standing_of(db, control.cancel_campaign(db, name)).totals.sent
+    click.echo(f'"{name}" is cancelled. It had been sent to {counted(sent, "recipient")}.')
+
+
+@click.command("list", cls=Command)
+@json_option
+def list_(as_json: bool) -> None:
+    """Show every campaign and how far it has come."""
+    standings = all_standings(database())
+    if as_json:
+        print_json(
+            {"name": each.campaign.name, "state": each.state}
+            | timing_json(each.campaign)
+            | {"pause_reason": each.pause_reason}
+            | vars(each.totals)
+            for each in standings
+        )
+    elif standings:
+        _print_standings(standings)
+    else:
+        click.echo("There are no campaigns yet. `postroom campaign add FOLDER` adds one.")
+
+
+COMMANDS = [schedule, pause, resume, cancel, list_]
+
+
+def audience_steps(db: Database, found: Campaign) -> str:
+    count = count_audience(db, found.audience)
+    steps = [
+        (count.on_lists, "on its lists"),
+        (count.in_segment, found.segment and f'of them in the segment "{found.segment}"'),
+        (count.not_excluded, found.excluded_list_ids and "of them on no excluded list"),
+        (count.consenting, "of them not opted out or suppressed"),
+    ]
+    width = len(f"{count.on_lists:,}")
+    return "\n".join(f"{number:>{width},} {words}" for number, words in steps if words)
+
+
+def timing_json(campaign: Campaign) -> dict[str, object]:
+    """Times have the offset of the campaign's zone."""
+    moments = {"send_at": campaign.send_at, "expires_at": campaign.expires_at}
+    return {
+        key: moment and moment.astimezone(campaign.zone).isoformat(timespec="seconds")
+        for key, moment in moments.items()
+    } | {"timezone": campaign.timezone}
+
+
+def expiry_sentence(standing: Standing) -> str | None:
+    campaign, totals = standing.campaign, standing.totals
+    if campaign.expires_at is None or standing.state == State.CANCELLED:
+        return None
+    when = campaign.show(campaign.expires_at)
+    if standing.state != State.EXPIRED:
+        return None if campaign.is_past_expiry else f"It expires at {when}."
+    if totals.pending + totals.waiting or not campaign.started_at:
+        return f"It expired at {when}. The next run skips whoever has not been mailed."
+    return f"It expired at {when}. Whoever had not been mailed by then was skipped."
+
+
+def _print_standings(standings: list[Standing]) -> None:
+    figures = ["audience", "pending", "sent", "waiting", "failed", "skipped"]
+    print_table(
+        ["Campaign", "State", "Scheduled for", *map(str.capitalize, figures)],
+        (
+            [
+                each.campaign.name,
+                each.state,
+                each.campaign.send_at and each.campaign.show(each.campaign.send_at),
+                *(vars(each.totals)[figure] for figure in figures),
+            ]
+            for each in standings
+        ),
+    )
+    for each in standings:
+        is_open = each.state in (State.SCHEDULED, State.SENDING, State.PAUSED)
+        for note in filter(None, [each.pause_reason, is_open and expiry_sentence(each)]):
+            click.echo(printable(f"{each.campaign.name}: {note}"))
+
+
+def _with_distance(campaign: Campaign, moment: datetime | None) -> str:
+    """The distance shows up a wrong month or year."""
+    assert moment
+    ahead = moment - datetime.now(UTC)
+    distance = f"in {duration(ahead)}" if ahead.total_seconds() >= 1 else "which is now"
+    return f"{campaign.show(moment)}, {distance}"
