@@ -145,6 +145,7 @@ class SendersAgenda(Agenda):
                 if opened.revision != campaign.revision:
                     opened.revision, opened.composer = campaign.revision, None
                     opened.relay = campaign.relay
+                    opened.sender_refusals, opened.refused_by = {}, {}  # Its From may be mended.
                 self.campaigns[campaign.id] = opened
 
     def _follow_lanes(self, available: list[_LaneKey]) -> None:
