@@ -3,7 +3,7 @@
 from psycopg.types.json import Jsonb
 
 from campaigns.definition import Definition
-from campaigns.schedule import follow_revision
+from campaigns.planning import follow_revision
 from campaigns.source import Content
 from campaigns.store import Campaign, find_campaign
 from recipients.audience import Audience

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import click
 
-from campaigns.schedule import Move, move, schedule_campaign
+from campaigns.planning import schedule_campaign
+from campaigns.schedule import Move, move
 from campaigns.store import Campaign, State, find_campaign
 from campaigns.timing import Wish
 from delivery import control
