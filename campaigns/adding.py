@@ -37,7 +37,9 @@ def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
         if definition.segment:
             Conditions(db).of_segment(definition.segment)
         excluded = {find_list(db, list_name).id for list_name in definition.exclude_lists}
-        audience = Audience(sorted({each.id for each in lists}), definition.segment, sorted(excluded))
+        audience = Audience(
+            sorted({each.id for each in lists}), definition.segment, sorted(excluded)
+        )
         samples = some_members(db, audience.list_ids, _SAMPLES) or [_NOBODY]
         content = learn_from(db, content, map(composer.fields, samples))
         vet(content, audience)

@@ -69,7 +69,9 @@ class Composer:
         Raises `TemplateError` if a template fails on this recipient's values.
         """
         mail_id = self.mail_id(recipient)
-        stamps = f"{date_header()}Message-ID: <{mail_id}@{self._domain}>\r\n{ID_HEADER}: {mail_id}\r\n"
+        stamps = (
+            f"{date_header()}Message-ID: <{mail_id}@{self._domain}>\r\n{ID_HEADER}: {mail_id}\r\n"
+        )
         return self.message(self.fields(recipient), recipient.email, stamps)
 
     def message(self, fields: dict[str, Any], to: str, stamps: str = "") -> bytes:

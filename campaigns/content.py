@@ -34,4 +34,5 @@ class Content(Generic[SomeWording]):
 def content_from_json(stored: dict[str, Any], model: type[SomeWording]) -> Content[SomeWording]:
     images = {name: Image(**image) for name, image in stored["images"].items()}
     definition = model.model_validate(stored["definition"])
-    return Content(**stored | {"definition": definition, "images": images})
+    parts: dict[str, Any] = stored | {"definition": definition, "images": images}
+    return Content(**parts)

@@ -39,7 +39,18 @@ from recipients.validation import explain
 # With base64's third on top, this stays under the 20 to 25 MB that large providers accept.
 MAX_CARRIED_BYTES = 14 * 2**20
 
-_IMAGE_ENDINGS = (".jpg", ".jpeg", ".png", ".gif", ".webp", ".svg", ".heic", ".bmp", ".tif", ".tiff")
+_IMAGE_ENDINGS = (
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".gif",
+    ".webp",
+    ".svg",
+    ".heic",
+    ".bmp",
+    ".tif",
+    ".tiff",
+)
 
 
 def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[SomeWording]:
@@ -71,7 +82,9 @@ def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[So
     files = _attachments(db, folder, wording)
     files |= {name: image.digest for name, image in images.items() if name in folder.names}
     embedded: dict[str, int | None] = {
-        name: None for name in images if re.search(rf"cid:(\./)?({re.escape(name)}|\S*{{{{)", written)
+        name: None
+        for name in images
+        if re.search(rf"cid:(\./)?({re.escape(name)}|\S*{{{{)", written)
     }
     return Content(wording, own | {model.FILE: definition}, shared, files, images, embedded)
 

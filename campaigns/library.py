@@ -6,7 +6,6 @@ from pathlib import Path
 
 from campaigns.folders import MAX_TEMPLATE_BYTES, normal_name
 from campaigns.templates.assembly import Assembly, language_of
-from campaigns.templates.template import Template
 from recipients.database import Database, execute, fetch_all, fetch_value
 from recipients.errors import InputError, did_you_mean
 from recipients.lists import check_name

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections.abc import Iterable
 
 from campaigns.composing import Composer
 from campaigns.images.store import MEDIA_TYPES, image_by_key, nearest_rendition
@@ -41,7 +42,7 @@ def page_for(db: Database, campaign: Campaign, recipient: Recipient, public_url:
 
 
 def drafts_for_testers(
-    db: Database, campaign: Campaign, recipient: Recipient, testers: list[str], public_url: str
+    db: Database, campaign: Campaign, recipient: Recipient, testers: Iterable[str], public_url: str
 ) -> list[Draft]:
     """Single mails, so that not even a bounce is held against the recipient or the campaign."""
     content = content_of(db, campaign)

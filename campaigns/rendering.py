@@ -47,7 +47,9 @@ class Renderer:
         shapes: ShapeCache | None = None,
     ) -> Self:
         if not public_url and set(content.images) - set(content.embedded):
-            raise InputError("Set public_url in the settings: the mail's images are served from it.")
+            raise InputError(
+                "Set public_url in the settings: the mail's images are served from it."
+            )
         attached = [
             file_part(Attachment(posixpath.basename(name), load_file(db, content.files[name])))
             for name in dict.fromkeys(map(normal_name, content.definition.attachments))
@@ -70,11 +72,14 @@ class Renderer:
 
     def own_text(self, fields: dict[str, Any]) -> list[bytes] | None:
         """None if the text is made from the HTML."""
-        return self.templates.text and self._shapes.text(self.templates.text, fields)
+        template = self.templates.text
+        return self._shapes.text(template, fields) if template else None
 
     def body(self, fields: dict[str, Any], more_attached: Iterable[bytes] = ()) -> list[bytes]:
         shape, values = self.shape(fields)
-        body = alternative(self.own_text(fields) or shape.text.fill(values), shape.html.fill(values))
+        body = alternative(
+            self.own_text(fields) or shape.text.fill(values), shape.html.fill(values)
+        )
         if self._embedded:
             names = dict.fromkeys(each.name for each in shape.images if each.embedded)
             body = related(body, [self._embedded[name] for name in names if name in self._embedded])

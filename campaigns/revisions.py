@@ -1,16 +1,17 @@
 """What a campaign says, as it is stored. An edit makes a new revision and changes no older one."""
 
-from psycopg.types.json import Jsonb
-
-from campaigns.definition import Definition
 from campaigns.content import Content, content_from_json
+from campaigns.definition import Definition
+from campaigns.planning import follow_revision
 from campaigns.store import Campaign, find_campaign
 from recipients.audience import Audience
 from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError
 
 
-def save_revision(db: Database, name: str, content: Content[Definition], audience: Audience) -> Campaign:
+def save_revision(
+    db: Database, name: str, content: Content[Definition], audience: Audience
+) -> Campaign:
     """Makes the campaign, or gives it a new revision unless its content is unchanged."""
     with db.transaction():
         is_new = execute(
@@ -30,6 +31,7 @@ def save_revision(db: Database, name: str, content: Content[Definition], audienc
                 f'"{name}" has started, so its segment and lists cannot change. '
                 "Give the folder another name to make a new campaign of it."
             )
+        follow_revision(db, campaign, content.definition)
         execute(
             db,
             """

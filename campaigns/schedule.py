@@ -1,6 +1,5 @@
 """Moves a campaign between its states. Every legal move by a person is in one table."""
 
-from datetime import datetime
 from enum import StrEnum
 
 from campaigns.store import Campaign, State, find_campaign
@@ -16,33 +15,22 @@ class Move(StrEnum):
 
 
 _ALLOWED_FROM = {
-    Move.SCHEDULE: {State.DRAFT, State.SCHEDULED},
+    Move.SCHEDULE: {State.DRAFT, State.SCHEDULED, State.PAUSED},  # Until it has started.
     Move.PAUSE: {State.SCHEDULED, State.SENDING, State.PAUSED},
     Move.RESUME: {State.SCHEDULED, State.SENDING, State.PAUSED},
-    Move.CANCEL: set(State),
+    Move.CANCEL: set(State) - {State.EXPIRED},
 }
 
 
-def move(db: Database, name: str, to_be: Move, send_at: datetime | None = None) -> Campaign:
+def move(db: Database, name: str, to_be: Move) -> Campaign:
+    """Pauses, resumes or cancels it."""
     with db.transaction():
         campaign = find_campaign(db, name, lock=True)
-        # Until it starts, a paused campaign may be given another time.
-        replanned = to_be is Move.SCHEDULE and campaign.state == State.PAUSED
-        if campaign.state not in _ALLOWED_FROM[to_be] and (campaign.started_at or not replanned):
-            raise InputError(f'"{name}" cannot be {to_be}: {_describe(campaign)}.')
+        require_allowed(campaign, to_be)
         going_on = State.SENDING if campaign.started_at else State.SCHEDULED
-        execute(
-            db,
-            """
-            UPDATE campaign SET state = %(state)s, pause_reason = NULL, send_at = CASE
-                WHEN %(scheduling)s THEN coalesce(%(send_at)s, now()) ELSE send_at END
-            WHERE id = %(id)s
-            """,
-            id=campaign.id,
-            state={Move.PAUSE: State.PAUSED, Move.CANCEL: State.CANCELLED}.get(to_be, going_on),
-            scheduling=to_be is Move.SCHEDULE,
-            send_at=send_at,
-        )
+        states = {Move.PAUSE: State.PAUSED, Move.RESUME: going_on, Move.CANCEL: State.CANCELLED}
+        query = "UPDATE campaign SET state = %(state)s, pause_reason = NULL WHERE id = %(id)s"
+        execute(db, query, id=campaign.id, state=states[to_be])
         wake_workers(db)
         return find_campaign(db, name)
 
@@ -56,7 +44,18 @@ def pause_itself(db: Database, campaign_id: int, reason: str) -> bool:
     return execute(db, query, id=campaign_id, reason=reason) > 0
 
 
-def _describe(campaign: Campaign) -> str:
+def require_allowed(campaign: Campaign, to_be: Move) -> None:
+    if (
+        campaign.state not in _ALLOWED_FROM[to_be]
+        or (to_be is Move.SCHEDULE and campaign.started_at)
+        or (to_be is Move.RESUME and campaign.is_past_expiry)
+    ):
+        raise InputError(f'"{campaign.name}" cannot be {to_be}: {describe(campaign)}.')
+
+
+def describe(campaign: Campaign) -> str:
     if campaign.state == State.CANCELLED:
         return "it was cancelled"
+    if campaign.expires_at and campaign.is_past_expiry:
+        return f"it expired at {campaign.show(campaign.expires_at)}"
     return "it has already started" if campaign.started_at else "it is a draft"

@@ -172,7 +172,9 @@ def _encode_text(marked: str) -> tuple[Splice, int]:
     return splice, splice.size_bytes
 
 
-def _settle(template: Template, finisher: Finisher, outline: Outline, values: list[str], shape: _Unsettled) -> Outline:
+def _settle(
+    template: Template, finisher: Finisher, outline: Outline, values: list[str], shape: _Unsettled
+) -> Outline:
     for index, position in shape.structural.items():
         value = values[index]
         if value in template.authored:
@@ -188,7 +190,9 @@ def _settle(template: Template, finisher: Finisher, outline: Outline, values: li
             continue
         raise template.error(template.line_of(outline, index), f"{value[:80]!r} {complaint}")
     return tuple(
-        literal(escape(values[part])) if isinstance(part, int) and part in shape.structural else part
+        literal(escape(values[part]))
+        if isinstance(part, int) and part in shape.structural
+        else part
         for part in outline
     )
 

@@ -14,10 +14,11 @@ from campaigns.definition import Definition
 from campaigns.folders import Folder
 from campaigns.gathering import produce_shown
 from campaigns.links import Signer
+from campaigns.planning import plan_schedule, schedule_campaign
 from campaigns.revisions import content_of
-from campaigns.schedule import plan_schedule, schedule_campaign
 from campaigns.store import Campaign, State, campaign_by_name, find_campaign
 from campaigns.timing import Wish
+from delivery.ledger import pending_by_provider
 from delivery.pacing.forecast import finish_time
 from delivery.settings import DeliverySettings
 from recipients.audience import Audience, audience_members
@@ -51,18 +52,26 @@ def check_campaign(db: Database, settings: DeliverySettings, campaign: Campaign)
 
 
 def check_and_schedule(
-    db: Database, settings: DeliverySettings, name: str, wish: Wish, *, despite_errors: bool = False
+    db: Database,
+    settings: DeliverySettings,
+    name: str,
+    wish: Wish,
+    usual_zone: str | None,
+    *,
+    despite_errors: bool = False,
 ) -> Check:
     campaign = find_campaign(db, name)
-    timing = plan_schedule(db, campaign, wish, settings.timezone)  # A wrong time is refused at once.
-    planned = replace(campaign, send_at=timing.send_at, expires_at=timing.expires_at)
+    timing = plan_schedule(db, campaign, wish, usual_zone)  # A wrong time is refused at once.
+    planned = replace(
+        campaign, send_at=timing.send_at, timezone=str(timing.zone), expires_at=timing.expires_at
+    )
     check = check_campaign(db, settings, planned)
     if not (check.passed or despite_errors):
         raise CheckFailedError(check, "it is not scheduled")
     with db.transaction():
         if find_campaign(db, name, lock=True).revision != campaign.revision:
             raise InputError(f'"{name}" was changed while it was being checked. Try again.')
-        return replace(check, campaign=schedule_campaign(db, name, wish, settings.timezone))
+        return replace(check, campaign=schedule_campaign(db, name, wish, usual_zone))
 
 
 def check_and_add(
@@ -76,7 +85,12 @@ def check_and_add(
         if despite_errors or not (campaign and campaign.state in _ON_ITS_WAY):
             return
         if content != content_of(db, campaign):
-            check = _check(db, settings, replace(campaign, **vars(audience)), content)
+            check = _check(
+                db,
+                settings,
+                replace(campaign, relay=content.definition.relay, **vars(audience)),
+                content,
+            )
             if not check.passed:
                 raise CheckFailedError(check, "the new revision is not stored")
 
@@ -99,7 +113,7 @@ def _check(
     result = rehearse(composer, public_url, counted(audience_members(db, campaign.audience)))
     produce_shown(db, content, result.images)
     if campaign.started_at:
-        by_provider = pending_by_provider(db, campaign.id)
+        by_provider = Counter(pending_by_provider(db, campaign.id))
     start = max(filter(None, [campaign.send_at, datetime.now(UTC)]))
     finishes_at = finish_time(db, settings, campaign, by_provider, start)
     if finishes_at and campaign.expires_at and finishes_at > campaign.expires_at:

@@ -1,7 +1,7 @@
 """CommonMark with tables, strike-through and bare addresses as links, and two marks for mail:
 
-    [Read on](https://example.com){.button}
-    ![A boat](boat.jpg){width=200}
+[Read on](https://example.com){.button}
+![A boat](boat.jpg){width=200}
 """
 
 import re

@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from psycopg.types.json import Jsonb
-
-from campaigns.content import Content, content_from_json
+from campaigns.content import content_from_json
 from campaigns.definition import Wording
 from campaigns.files import drop_unused_files
 from campaigns.folders import DiskFolder
@@ -18,7 +16,6 @@ from campaigns.rendering import Renderer
 from campaigns.singles.building import Addressing, Draft, draft_from_body
 from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError, did_you_mean
-
 
 
 def add_template(db: Database, folder: Path) -> str:

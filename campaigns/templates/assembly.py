@@ -104,7 +104,8 @@ class Assembly:
     @property
     def fields(self) -> set[str]:
         with self.explaining():
-            return meta.find_undeclared_variables(self.tree.set_environment(self.sandbox))
+            self.tree.set_environment(self.sandbox)
+            return meta.find_undeclared_variables(self.tree)
 
     def place(self, line: int) -> str:
         file, line = divmod(line, _LINES_PER_FILE)

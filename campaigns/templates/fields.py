@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jinja2 import meta, nodes
+from jinja2 import nodes
 
 
 def required_fields(tree: nodes.Template, used: set[str]) -> dict[str, int]:

@@ -19,6 +19,7 @@ _COMMANDS = {
     "recipients": "recipients:recipients",
     "segment": "segment:segment",
     "campaign": "campaign:campaign",
+    "layout": "layout:layout",
     "mass-mailing": "sending:mass_mailing",
     "retry-failed": "sending:retry_failed",
     "worker": "sending:worker",

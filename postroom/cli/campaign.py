@@ -1,77 +1,82 @@
 """`campaign …`"""
 
-import sys
-from datetime import datetime
+import shlex
 from pathlib import Path
 
 import click
 
-from campaigns.schedule import Move, move
-from campaigns.source import read_folder
-from campaigns.store import Campaign, find_campaign
+from campaigns.store import find_campaign
 from delivery import control
-from delivery.dkim.signing import Keyring
-from delivery.reports import all_standings, standing_of
+from delivery.reports import standing_of
+from postroom.cli import checking, scheduling
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
-from postroom.cli.output import counted, local_time, print_json, print_table
+from postroom.cli.output import counted, print_json
+from postroom.starters import STARTERS, write_starter
 from recipients.audience import count_audience
-from recipients.database import Database
-from recipients.errors import InputError
-from recipients.people import find_recipient
 
 
-@click.group(cls=Group)
+@click.group(cls=Group, commands=[*checking.COMMANDS, *scheduling.COMMANDS])
 def campaign() -> None:
-    """Add, preview, schedule and steer campaigns."""
+    """Write, check, schedule and steer campaigns."""
 
 
 @campaign.command()
 @click.argument("folder", type=click.Path(path_type=Path))
-def add(folder: Path) -> None:
+@click.option("--starter", type=click.Choice(STARTERS), default=STARTERS[0], show_default=True)
+def new(folder: Path, starter: str) -> None:
+    """Write a starter campaign into FOLDER, for you to edit and add."""
+    from campaigns.copying import require_room
+
+    require_room(folder)
+    write_starter(starter, folder)
+    click.echo(
+        f"Edit the files in {folder}. Then: postroom campaign add {shlex.quote(str(folder))}"
+    )
+
+
+@campaign.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@checking.despite_errors_option
+def add(folder: Path, despite_errors: bool) -> None:
     """Store the campaign in FOLDER, under the folder's name.
 
-    Adding it again makes a new revision, which whoever is still to be mailed gets.
+    Adding it again makes a new revision, which whoever is still to be mailed gets. Once the campaign
+    is scheduled, a revision must pass the check.
     """
-    from campaigns.adding import add_campaign
+    from campaigns.folders import DiskFolder
+    from delivery.preflight import check_and_add
 
-    content = read_folder(folder)
-    home().settings.require_relay(content.definition.relay)
-    added = add_campaign(database(), folder.resolve().name, content)
+    source = DiskFolder(folder)
+    with checking.showing_a_failed_check():
+        added = check_and_add(database(), home().settings, source, despite_errors=despite_errors)
     click.echo(f'Stored "{added.name}", revision {added.revision}.')
 
 
 @campaign.command()
 @click.argument("name")
-@click.option("--as", "email", required=True, metavar="EMAIL", help="Whose mail to show.")
-def preview(name: str, email: str) -> None:
-    """Print the whole message as it would be sent."""
-    from campaigns.composing import Composer
+@click.argument("new_name")
+def copy(name: str, new_name: str) -> None:
+    """Start the draft NEW_NAME from the campaign NAME, without its time and expiry."""
+    from campaigns.copying import folder_for_copy
+    from delivery.preflight import check_and_add
 
     db = database()
-    composer = Composer.load(db, find_campaign(db, name).id, home().settings.require_public_url())
-    assert composer
-    message = composer.compose(find_recipient(db, email))
-    sys.stdout.buffer.write(Keyring(home().settings).signed(message))
+    check_and_add(db, home().settings, folder_for_copy(db, name, new_name))
+    click.echo(
+        f'"{new_name}" is a draft. To edit it: postroom campaign export {shlex.quote(new_name)}'
+    )
 
 
 @campaign.command()
 @click.argument("name")
-@click.option(
-    "--at", metavar="WHEN", help='Such as "2027-03-02 09:00", in local time. Default: now.'
-)
-def schedule(name: str, at: str | None) -> None:
-    """Let `mass-mailing` send the campaign, now or from a given time."""
-    home().settings.require_public_url()
-    try:
-        send_at = datetime.fromisoformat(at).astimezone() if at is not None else None
-    except (ValueError, OverflowError):
-        raise InputError(f'--at {at!r} is not a time such as "2027-03-02 09:00".') from None
-    db = database()
-    steps = _audience_steps(db, find_campaign(db, name))
-    scheduled = move(db, name, Move.SCHEDULE, send_at)
-    assert scheduled.send_at
-    click.echo(steps)
-    click.echo(f'"{name}" is scheduled for {local_time(scheduled.send_at)}.')
+@click.argument("folder", required=False, type=click.Path(path_type=Path))
+def export(name: str, folder: Path | None) -> None:
+    """Write the campaign's files into FOLDER, by default a new one of its name."""
+    from campaigns.copying import export_campaign
+
+    folder = folder or Path(name)
+    written = export_campaign(database(), name, folder)
+    click.echo(f"Wrote {counted(len(written), 'file')} into {folder}.")
 
 
 @campaign.command()
@@ -82,45 +87,8 @@ def audience(name: str, as_json: bool) -> None:
     db = database()
     found = find_campaign(db, name)
     print_json(count_audience(db, found.audience)) if as_json else click.echo(
-        _audience_steps(db, found)
+        scheduling.audience_steps(db, found)
     )
-
-
-def _audience_steps(db: Database, found: Campaign) -> str:
-    count = count_audience(db, found.audience)
-    steps = [
-        (count.on_lists, "on its lists"),
-        (count.in_segment, found.segment and f'of them in the segment "{found.segment}"'),
-        (count.not_excluded, found.excluded_list_ids and "of them on no excluded list"),
-        (count.consenting, "of them not opted out or suppressed"),
-    ]
-    width = len(f"{count.on_lists:,}")
-    return "\n".join(f"{number:>{width},} {words}" for number, words in steps if words)
-
-
-@campaign.command()
-@click.argument("name")
-def pause(name: str) -> None:
-    """Hold the campaign's pending and waiting recipients."""
-    move(database(), name, Move.PAUSE)
-    click.echo(f'"{name}" is paused. A running sender stops within seconds.')
-
-
-@campaign.command()
-@click.argument("name")
-def resume(name: str) -> None:
-    """Go on with a paused campaign, and lift its holds."""
-    control.resume_campaign(database(), name)
-    click.echo(f'"{name}" goes on with the next run.')
-
-
-@campaign.command()
-@click.argument("name")
-def cancel(name: str) -> None:
-    """Skip everyone who has not been mailed yet. This is final."""
-    db = database()
-    sent = standing_of(db, control.cancel_campaign(db, name)).totals.sent
-    click.echo(f'"{name}" is cancelled. It had been sent to {counted(sent, "recipient")}.')
 
 
 @campaign.command()
@@ -133,24 +101,3 @@ def delete(name: str, yes: bool) -> None:
     confirm(f'Delete the {standing.state} campaign "{name}" and its report?', yes)
     control.delete_campaign(db, name)
     click.echo(f'"{name}" is deleted.')
-
-
-@campaign.command("list")
-@json_option
-def list_(as_json: bool) -> None:
-    """Show every campaign and how far it has come."""
-    rows = [
-        {"name": each.campaign.name, "state": each.state, "send_at": each.campaign.send_at}
-        | vars(each.totals)
-        for each in all_standings(database())
-    ]
-    if as_json:
-        print_json(iter(rows))
-    elif rows:
-        figures = ["audience", "pending", "sent", "waiting", "failed", "skipped"]
-        print_table(
-            ["Campaign", "State", "Scheduled for", *map(str.capitalize, figures)],
-            ([row[key] for key in ("name", "state", "send_at", *figures)] for row in rows),
-        )
-    else:
-        click.echo("There are no campaigns yet. `postroom campaign add FOLDER` adds one.")

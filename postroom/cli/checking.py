@@ -80,7 +80,9 @@ def preview(name: str, email: str | None, form: str | None) -> None:
 
 @click.command(cls=Command)
 @click.argument("name")
-@click.option("--to", "testers", multiple=True, required=True, metavar="ADDRESS", help="Repeatable.")
+@click.option(
+    "--to", "testers", multiple=True, required=True, metavar="ADDRESS", help="Repeatable."
+)
 @_as_option
 def test(name: str, testers: tuple[str, ...], email: str | None) -> None:
     """Send a recipient's version to you. Its links unsubscribe nobody, and no report counts it."""
@@ -92,7 +94,9 @@ def test(name: str, testers: tuple[str, ...], email: str | None) -> None:
     campaign = find_campaign(db, name)
     recipient = model_recipient(db, campaign, email)
     failures = []
-    for draft in drafts_for_testers(db, campaign, recipient, testers, settings.require_public_url()):
+    for draft in drafts_for_testers(
+        db, campaign, recipient, testers, settings.require_public_url()
+    ):
         [outcome] = send_single(db, settings, draft, Mode.DIRECT).recipients
         if outcome.error:
             failures.append(f"The test mail to {outcome.email} has failed: {outcome.error}")

@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from postroom.cli.base import Command
-from postroom.cli.setup import STARTER
 from postroom.home import Home
 from postroom.settings import PREFIX, SETTINGS_FILE
+from postroom.starters import write_starter
 from recipients.errors import UnavailableError
 
 
@@ -27,6 +27,7 @@ def demo() -> None:
     home = Home(Path(tempfile.mkdtemp(prefix="postroom-demo-")))
     readers, inbox = home.path / "readers.csv", home.path / "inbox"
     write_readers(readers)
+    write_starter("letter", home.path / "welcome")
     with demo_relay(inbox) as port:
         (home.path / SETTINGS_FILE).write_text(
             f'public_url = "http://127.0.0.1:8000"\n\n[relays.main]\nhost = "127.0.0.1"\nport = {port}\n'
@@ -34,7 +35,7 @@ def demo() -> None:
         click.echo(f"{READERS:,} readers, and a mail server that greylists some and rejects some.")
         try:
             _run(home, "recipients", "import", readers.name, "--list", "readers")
-            _run(home, "campaign", "add", str(STARTER / "welcome"))
+            _run(home, "campaign", "add", "welcome")
             _run(home, "campaign", "schedule", "welcome")
             _run(home, "mass-mailing")
             _run(home, "campaign", "list")

@@ -1,15 +1,12 @@
 """`init` and `db`."""
 
 import shlex
-import shutil
-from pathlib import Path
 
 import click
 
 from postroom.cli.base import Command, Group, database, home
 from postroom.settings import SETTINGS_FILE
-
-STARTER = Path(__file__).parent.parent / "starter"
+from postroom.starters import STARTER, write_starter
 
 
 @click.command(cls=Command)
@@ -24,9 +21,7 @@ def init() -> None:
         settings.touch(mode=0o600)  # It will hold a password.
         settings.write_bytes((STARTER / SETTINGS_FILE).read_bytes())
     if not campaign.exists():
-        campaign.mkdir(parents=True)
-        for file in (STARTER / "welcome").iterdir():
-            shutil.copyfile(file, campaign / file.name)
+        write_starter("letter", campaign)
     database()
     click.echo(
         f"Settings:         {settings}\n"

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from campaigns.composing import Composer
+from campaigns.content import Content
 from campaigns.definition import Definition
+from campaigns.finishing import Finisher
 from campaigns.links import Signer
-from campaigns.shapes import convert
-from campaigns.source import Content
 from recipients.people import Recipient
 
 SIGNER = Signer(b"secret")
@@ -68,7 +68,7 @@ def assert_same_as_the_slow_way(composer, html, fields):
     text_part, html_part = (lines(part.get_content()) for part in message.iter_parts())
     url = f"https://news.example.com/u/{SIGNER.token(1, 7)}"
     plain = jinja2.Template(html, autoescape=True, keep_trailing_newline=True)
-    slow = convert(plain.render(fields, email="ada@example.org", unsubscribe_url=url))
+    slow = Finisher().finish(plain.render(fields, email="ada@example.org", unsubscribe_url=url))[:2]
     assert (html_part, text_part) == tuple(map(lines, slow))
     assert all(
         len(line) <= 76 and line[:1] != b"."

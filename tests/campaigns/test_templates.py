@@ -52,7 +52,6 @@ def test_a_value_is_never_markup(html, expected):
         ('<a href="{{ x[:4] }}{{ x[4:] }}">', "javascript:a", "is not a web, mail or telephone"),
         ("{{ x.__class__.__mro__[1]() }}", "a", "unsafe"),
         ("{{ x.upper }}", "a", "Is a () missing?"),
-        ("{% include 'other.html' %}", "a", "cannot use other files"),
         ("{% if x %}", "a", "Unexpected end of template"),
     ],
 )
