@@ -38,7 +38,9 @@ def convert(
     name: str, data: bytes, widths: Iterable[int], *, in_background: bool = False
 ) -> Converted:
     """`name` is for errors."""
-    order = Order(data, list(widths), limits.MAX_SECONDS, limits.MAX_MEMORY_BYTES, in_background)
+    wanted = list(widths)
+    seconds = limits.MAX_SECONDS * len(wanted)
+    order = Order(data, wanted, seconds, limits.MAX_MEMORY_BYTES, in_background)
     answer = _answer(order)
     if isinstance(answer, str):
         raise InputError(f"{name} {answer}")

@@ -127,7 +127,11 @@ class Box:
     @cached_property
     def _cell_widths(self) -> dict["Box", float | None]:
         """Of a row: how its cells share it."""
-        widths = {each: each._sized(each.stated_width) for each in self.children if each._is_cell}
+        columns = self._table._column_widths if self._table else {}
+        widths = {
+            cell: cell._sized(cell.stated_width or columns.get(column, ""))
+            for column, cell in self._cells.items()
+        }
         if self.inner is None or self._table is None:
             return widths
         taken = sum(width or 0 for width in widths.values())
@@ -146,15 +150,36 @@ class Box:
         return {cell: width and width * scale for cell, width in widths.items()}
 
     @cached_property
+    def _column_widths(self) -> dict[tuple[int, int], str]:
+        """Of a table: a width that one cell states holds for its column, in rows of as many cells."""
+        stated: dict[tuple[int, int], str] = {}
+        for child in self.children:
+            for row in (child, *child.children):
+                for column, cell in row._cells.items():
+                    if cell.stated_width and cell._table is self:
+                        stated.setdefault(column, cell.stated_width)
+        return stated
+
+    @property
+    def _cells(self) -> dict[tuple[int, int], "Box"]:
+        """Of a row, by their number and how many there are."""
+        cells = [each for each in self.children if each._is_cell]
+        return {(number, len(cells)): cell for number, cell in enumerate(cells)}
+
+    @property
     def _holds_a_fluid_image(self) -> bool:
-        if self.tag.name == "img":
-            return self.stated_width == "100%"
-        return any(child._holds_a_fluid_image for child in self.children)
+        pending = [self]
+        while pending:
+            box = pending.pop()
+            if box.tag.name == "img" and box.stated_width == "100%":
+                return True
+            pending += box.children
+        return False
 
 
 def boxes(html: str) -> list[Box]:
     """Every element, in order. What a comment opens encloses only what that comment holds."""
-    found = []
+    found, landings = [], []
     in_document: list[Box] = []
     in_comment: list[Box] = []
     for tag in find_tags(html):
@@ -171,8 +196,12 @@ def boxes(html: str) -> list[Box]:
         if box.parent:
             box.parent.children.append(box)
         is_empty = tag.name in _VOID or (":" in tag.name and html[tag.end - 2] == "/")
-        if not is_empty and len(in_document) + len(in_comment) < _DEEPEST:
+        if not is_empty and (depth := len(in_document) + len(in_comment)) < _DEEPEST:
             opened.append(box)
+            if depth % 25 == 24:
+                landings.append(box)
+    for box in landings:
+        _ = box.inner  # A width follows from its parent's. This keeps that recursion shallow.
     return found
 
 

@@ -12,6 +12,8 @@ from campaigns.images.stripping import stripped
 
 # The lower ones are for a source that was itself compressed harder, and has no more to give.
 _JPEG_QUALITIES = (85, 75, 60, 45)
+# Median cut draws smoother gradients, but takes up to 0.8 s a megapixel, and the octree 0.01 s.
+_FINE_PALETTE_PIXELS = 8_000_000
 _CLEAR = 255  # The palette index of a GIF's transparent pixels.
 
 
@@ -70,13 +72,20 @@ def _png(source: Source, width: int) -> bytes:
         return _saved(animation, "PNG", duration=durations, loop=source.loop or 0, pnginfo=chunks)
     data = _saved(frames, "PNG", pnginfo=chunks)
     if source.has_palette and len(data) > len(source.data):
-        return min(data, _saved([frames[0].quantize()], "PNG", pnginfo=chunks), key=len)
+        # Median cut knows no transparency.
+        method = Image.Quantize.FASTOCTREE if source.has_alpha else Image.Quantize.MEDIANCUT
+        reduced = frames[0].convert("RGBA" if source.has_alpha else "RGB").quantize(method=method)
+        return min(data, _saved([reduced], "PNG", pnginfo=chunks), key=len)
     return data
 
 
 def _gif(source: Source, width: int) -> bytes:
+    pixels = source.frame_count * width * width * source.height / source.width
+    method = (
+        Image.Quantize.MEDIANCUT if pixels < _FINE_PALETTE_PIXELS else Image.Quantize.FASTOCTREE
+    )
     frames, durations = zip(
-        *((_in_gif_colours(frame), duration) for frame, duration in source.frames(width)),
+        *((_in_gif_colours(frame, method), duration) for frame, duration in source.frames(width)),
         strict=True,
     )
     options: dict[str, Any] = {"duration": list(durations) if len(frames) > 1 else 0}
@@ -89,8 +98,8 @@ def _gif(source: Source, width: int) -> bytes:
     return _saved(frames, "GIF", **options)
 
 
-def _in_gif_colours(frame: Image.Image) -> Image.Image:
-    result = frame.convert("RGB").quantize(_CLEAR, Image.Quantize.MAXCOVERAGE)
+def _in_gif_colours(frame: Image.Image, method: Image.Quantize) -> Image.Image:
+    result = frame.convert("RGB").quantize(_CLEAR, method)
     result.putpalette(bytes(result.getpalette() or []).ljust(768, b"\0"))
     if frame.mode.endswith("A"):
         clear = frame.getchannel("A").point(lambda alpha: 255 * (alpha < 128))

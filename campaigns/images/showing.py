@@ -27,6 +27,7 @@ _CSS = re.compile(
     re.I | re.DOTALL | re.VERBOSE,
 )
 _BACKGROUND_SIZE = re.compile(r"/\s*([^\s,]+)")
+_NAMES_AN_IMAGE = re.compile(r"src|background\s*=|url\(", re.I)
 _CONDITION = re.compile(r"<!--\s*\[if\b", re.I)
 
 
@@ -79,6 +80,8 @@ def _references(html: str) -> Iterator[_Reference]:
         return
     for box in boxes(html):
         tag = box.tag
+        if not _NAMES_AN_IMAGE.search(html, tag.name_end, tag.end):
+            continue
         if tag.in_comment and not _CONDITION.match(html, html.rfind("<!--", 0, tag.start)):
             continue  # Commented out, and so its file may be long gone.
         if tag.name == "style":
