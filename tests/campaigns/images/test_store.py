@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import timedelta
 
 import httpx
 import pytest
@@ -133,7 +134,7 @@ def test_a_failing_image_is_given_up_and_holds_up_no_other(postroom, db):
     tries = []
     for _ in range(4):
         tries.append(sum(iter(lambda: guess_for_next_upload(db), False)))
-        postroom.move_clock("1 hour")
+        postroom.move_clock(timedelta(hours=1))
     assert tries == [2, 1, 1, 0]
     assert renditions(postroom) == [600, 1600]
 
