@@ -24,7 +24,7 @@ def one_reader(postroom):
         ({"from": "Harbour Weekly"}, "is not an e-mail address"),
         ({"from": "A\nBcc: b <a@example.org>"}, "has a line break"),
         ({"lists": ["reader"]}, 'There is no list "reader". Did you mean "readers"?'),
-        ({"body": "gone.html"}, "gone.html: No such file"),
+        ({"body": "gone.html"}, "has no file gone.html"),
         ({"text": "../people.csv"}, "is outside the folder"),
     ],
 )
