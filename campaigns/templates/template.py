@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 
 from campaigns.templates.fields import fields_used, required_fields
+from campaigns.templates.locales import DEFAULT_LOCALE
 from campaigns.templates.sandbox import SAFE_REFUSED, Sandbox
 from campaigns.templates.values import Value, flatten
 from recipients.errors import InputError
@@ -31,10 +32,10 @@ class FieldUse:
 
 
 class Template:
-    def __init__(self, name: str, source: str, *, html: bool) -> None:
+    def __init__(self, name: str, source: str, *, html: bool, locale: str = DEFAULT_LOCALE) -> None:
         self.name = name
         self._source = source.replace("\r\n", "\n")
-        sandbox = Sandbox(html=html)
+        sandbox = Sandbox(html=html, locale=locale)
         try:
             tree = sandbox.parse(source)
             self.fields = fields_used(tree)
@@ -61,15 +62,16 @@ class Template:
         """The outline of the output, and the values that go into it."""
         outline: list[str | int] = []
         values: list[str] = []
+        seen: dict[str, int] = {}
         try:
             for chunk in self._chunks(fields):
                 if type(chunk) is str:
                     outline.append(chunk)
                 elif type(chunk) is Value:
-                    outline.append(_index(values, chunk))
+                    outline.append(_index(values, seen, chunk))
                 else:
                     for part in flatten([chunk]):
-                        outline.append(_index(values, part) if type(part) is Value else part)
+                        outline.append(_index(values, seen, part) if type(part) is Value else part)
         except Exception as error:  # An expression can raise anything: 1/0, "a"|round, …
             raise self._failure(error) from None
         return tuple(outline), values
@@ -99,7 +101,7 @@ class Template:
         # What `Template.generate()` does, less its copying of every field and global: 3 µs a mail.
         template = self._template
         variables = {**fields, **self._functions} if self._functions else fields
-        context = self._sandbox.context_class(self._sandbox, variables, None, template.blocks)
+        context = self._sandbox.start(variables, template.blocks)
         return template.root_render_func(context)
 
     def _failure(self, error: Exception) -> TemplateError:
@@ -127,10 +129,11 @@ class Template:
                 raise self.error(applied.lineno, SAFE_REFUSED)
 
 
-def _index(values: list[str], value: str) -> int:
+def _index(values: list[str], seen: dict[str, int], value: str) -> int:
     # The text alternative leaves out a link's address when its label says the same, so the outline
     # must show which addresses are equal. Doing so for all values would multiply the shapes.
-    if value in values and _ADDRESS_LIKE.search(value):
-        return values.index(value)
+    first = seen.setdefault(value, len(values))
+    if first < len(values) and _ADDRESS_LIKE.search(value):
+        return first
     values.append(value)
     return len(values) - 1
