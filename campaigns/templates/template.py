@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 
 from campaigns.templates.fields import fields_used, required_fields
+from campaigns.templates.foreign import foreign_placeholders
 from campaigns.templates.locales import DEFAULT_LOCALE
 from campaigns.templates.sandbox import SAFE_REFUSED, Sandbox
 from campaigns.templates.values import Value, flatten
@@ -35,6 +36,8 @@ class Template:
     def __init__(self, name: str, source: str, *, html: bool, locale: str = DEFAULT_LOCALE) -> None:
         self.name = name
         self._source = source.replace("\r\n", "\n")
+        for line, message in foreign_placeholders(source):
+            raise self.error(line, message)
         sandbox = Sandbox(html=html, locale=locale)
         try:
             tree = sandbox.parse(source)
