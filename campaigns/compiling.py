@@ -8,6 +8,7 @@ from campaigns.definition import Definition, Wording
 from campaigns.folders import normal_name
 from campaigns.mime.headers import parse_mailbox
 from campaigns.templates.assembly import Assembly, Find, language_of
+from campaigns.templates.locales import DEFAULT_LOCALE, known_locale
 from campaigns.templates.marks import REGION_END, Region
 from campaigns.templates.template import FieldUse, Template
 
@@ -52,7 +53,9 @@ def compile_stored(content: Content[Wording]) -> Templates:
 
 def compile_templates(wording: Wording, find: Find) -> Templates:
     sender = parse_mailbox(wording.sender)
-    facts = {"sender": sender.name or sender.email, "locale": wording.locale.replace("_", "-")}
+    is_usual = wording.locale == DEFAULT_LOCALE  # Which saves loading the locales.
+    locale = DEFAULT_LOCALE if is_usual else known_locale(wording.locale) or DEFAULT_LOCALE
+    facts = {"sender": sender.name or sender.email, "locale": locale.replace("_", "-")}
 
     def line(key: str, source: str) -> Template:
         assembly = Assembly(find, facts, html=False)

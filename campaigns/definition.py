@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from campaigns.mime.headers import parse_mailbox
+from campaigns.templates.locales import DEFAULT_LOCALE, check_locale
 from campaigns.times import FixedTime
 from campaigns.zones import ZoneName
 from recipients.validation import with_input_errors
@@ -13,6 +14,7 @@ from recipients.validation import with_input_errors
 Inliner = Literal["premailer", "css-inline", "none"]
 _Line = Annotated[str, Field(min_length=1, max_length=2000)]
 
+_PLACEHOLDER = re.compile(r"\{[{%$]|\*\||###|%%|\[\[")
 _HEADER_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,59}")
 _OUR_HEADERS = re.compile(
     r"from|sender|to|cc|bcc|reply-to|subject|date|message-id|return-path|received|mime-version"
@@ -36,16 +38,18 @@ class Wording(BaseModel):
     layout: str | None = None
     attachments: Annotated[list[str], Field(max_length=100)] = []
     headers: Annotated[dict[str, _Line], Field(max_length=50)] = {}
-    locale: str = "en"
+    locale: str = DEFAULT_LOCALE
     inliner: Inliner = "premailer"
     relay: str | None = None
 
-    _check_sender = field_validator("sender")(with_input_errors(parse_mailbox))
+    _check_locale = field_validator("locale")(with_input_errors(check_locale))
 
-    @field_validator("reply_to")
+    @field_validator("sender", "reply_to")
     @classmethod
-    def _check_reply_to(cls, mailbox: str | None) -> str | None:
-        return mailbox and with_input_errors(parse_mailbox)(mailbox)
+    def _check_mailbox(cls, mailbox: str | None) -> str | None:
+        if mailbox and _PLACEHOLDER.search(mailbox):
+            raise ValueError("it is the same for everyone, and cannot hold a placeholder")
+        return None if mailbox is None else with_input_errors(parse_mailbox)(mailbox)
 
     @field_validator("body")
     @classmethod

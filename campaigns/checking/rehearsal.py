@@ -136,7 +136,8 @@ class _Rehearsal:
                 'Use fewer conditions, loops and values in styles, or inliner = "css-inline".'
             )
             yield Finding(Severity.WARNING, Kind.MANY_SHAPES, words)
-        for name, use in {use.name: use for use in reversed(self._templates.required)}.items():
+        first_uses = {use.name: use for use in reversed(self._templates.required)}
+        for name, use in sorted(first_uses.items()):
             if self._empty[name]:
                 words = f'{use.place}: "{name}" is empty. Give it a default: {name}|default("…")'
                 yield Finding(Severity.WARNING, Kind.EMPTY_FIELD, words, self._empty[name])

@@ -14,7 +14,11 @@ from jinja2 import meta, nodes
 from jinja2.visitor import NodeTransformer
 from markupsafe import escape
 
+from campaigns.templates.foreign import foreign_placeholders
+from campaigns.templates.limits import MAX_SYNTAX_PIECES, TOO_MUCH_SYNTAX
+from campaigns.templates.locales import DEFAULT_LOCALE
 from campaigns.templates.marks import REGION_END, Region, literal
+from campaigns.templates.metering import check_tree
 from campaigns.templates.sandbox import Sandbox
 from recipients.errors import InputError
 
@@ -22,6 +26,7 @@ MAX_PARTS = 500
 MAX_DEPTH = 10
 MAX_CHARACTERS = 4 * 2**20
 
+_MAX_COMPLAINTS = 30
 _LINES_PER_FILE = 10**7
 _LANGUAGES = {
     **dict.fromkeys([".html", ".htm"], Region.HTML),
@@ -51,13 +56,13 @@ class Assembly:
         """`facts` are what a template sees as `campaign.NAME`."""
         self.html = html
         self.language = Region.HTML
-        self.sandbox = Sandbox(html=html)
+        self.sandbox = Sandbox(html=html, locale=facts.get("locale", DEFAULT_LOCALE))
         self.tree = nodes.Template([], lineno=1)
         self.facts = facts
         self._find = find
         self._names: list[str] = []
         self._open: list[str] = []
-        self._characters = 0
+        self._characters = self._nodes = 0
 
     def add_file(self, name: str, layout: str | None = None) -> None:
         self.language = language_of(layout or name) or Region.HTML
@@ -83,12 +88,19 @@ class Assembly:
         offset = len(self._names) * _LINES_PER_FILE
         self._names.append(name)
         source = re.sub(r"\r\n?", "\n", source)
+        if foreign := foreign_placeholders(source)[:_MAX_COMPLAINTS]:
+            raise TemplateError(
+                "\n".join(f"{self.place(offset + n)}: {said}" for n, said in foreign)
+            )
         if language_of(name) is Region.MARKDOWN:
             source = _TAG_ON_ITS_OWN.sub(_without_its_line, source)
         with self.explaining(offset):
             tree = self.sandbox.parse(source)
             for node in tree.find_all(nodes.Node):
                 node.lineno = offset + (node.lineno or 1)
+                self._nodes += 1
+            if self._nodes > MAX_SYNTAX_PIECES:
+                raise self.error(offset + 1, TOO_MUCH_SYNTAX)
         return tree
 
     def included(self, name: str, around: Region) -> list[nodes.Node]:
@@ -104,6 +116,7 @@ class Assembly:
     @property
     def fields(self) -> set[str]:
         with self.explaining():
+            check_tree(self.tree)
             self.tree.set_environment(self.sandbox)
             return meta.find_undeclared_variables(self.tree)
 

@@ -56,16 +56,17 @@ class Template:
         """The outline of the output, and the values that go into it."""
         outline: list[str | int] = []
         values: list[str] = []
+        seen: dict[str, int] = {}
         try:
             for chunk in self._chunks(fields):
                 if type(chunk) is str:
                     outline.append(chunk)
                 elif type(chunk) is Value:
-                    outline.append(_index(values, chunk))
+                    outline.append(_index(values, seen, chunk))
                 else:
                     for part in flatten([chunk]):
                         if type(part) is Value:
-                            outline.append(_index(values, part))
+                            outline.append(_index(values, seen, part))
                         else:
                             outline.append(literal(part) if type(part) is Space else part)
         except Exception as error:  # An expression can raise anything: 1/0, "a"|round, …
@@ -106,7 +107,7 @@ class Template:
         # What `Template.generate()` does, less its copying of every field and global: 3 µs a mail.
         template = self._template
         variables = {**fields, **self._functions} if self._functions else fields
-        context = self._sandbox.context_class(self._sandbox, variables, None, template.blocks)
+        context = self._sandbox.start(variables, template.blocks)
         return template.root_render_func(context)
 
     def _failure(self, error: Exception) -> TemplateError:
@@ -145,10 +146,11 @@ class _Writing:
         return self._pieces[at].lineno + self.text.count("\n", self._starts[at], end)
 
 
-def _index(values: list[str], value: str) -> int:
+def _index(values: list[str], seen: dict[str, int], value: str) -> int:
     # The text alternative leaves out a link's address when its label says the same, so the outline
     # must show which addresses are equal. Doing so for all values would multiply the shapes.
-    if value in values and _ADDRESS_LIKE.search(value):
-        return values.index(value)
+    first = seen.setdefault(value, len(values))
+    if first < len(values) and _ADDRESS_LIKE.search(value):
+        return first
     values.append(value)
     return len(values) - 1

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -134,15 +133,18 @@ class Bench:
         self.run("init")
         return self.run("recipients", "import", self.write_readers(count), "--list", "readers")
 
-    def schedule(self, name="weekly", body=WORKLOAD / "newsletter.html"):
+    def add(self, name, file, source, more=""):
         folder = self.path / name
-        folder.mkdir()
-        shutil.copy(body, folder)
+        folder.mkdir(exist_ok=True)
+        (folder / file).write_text(source, "utf-8")
         (folder / "campaign.toml").write_text(
             'subject = "{{ first_name }}, your week"\nfrom = "Harbour Weekly <news@example.com>"\n'
-            f'lists = ["readers"]\nbody = "{body.name}"\n'
+            f'lists = ["readers"]\nbody = "{file}"\n{more}'
         )
-        self.run("campaign", "add", folder)
+        return self.run("campaign", "add", folder)
+
+    def schedule(self, name="weekly", body=WORKLOAD / "newsletter.html"):
+        self.add(name, body.name, body.read_text("utf-8"))
         self.run("campaign", "schedule", name)
 
     def send(self, count, command="mass-mailing", round_trip_seconds=0, settings=""):

@@ -145,8 +145,8 @@ def test_a_test_mail_is_the_real_one_but_for_links_that_act_on_nobody(postroom, 
     postroom.schedule_campaign(PEOPLE, html=html, subject="For {{ first_name }}")
     testers = ["--to", "me@example.net", "--to", "bob@example.org"]
     postroom.run("campaign", "test", "weekly", *testers, "--as", "ada@example.org")
-    assert relay.recipients == ["me@example.net", "bob@example.org"]
-    test = relay.mails[0]
+    assert relay.recipients == ["bob@example.org", "me@example.net"]
+    test = relay.mail_to("me@example.net")
     assert (test.message["To"], test.message["Subject"]) == ("me@example.net", "For Ada")
 
     with postroom.serving() as url:

@@ -99,6 +99,9 @@ def test_a_stored_layout_changes_no_campaign_until_that_is_added_again(postroom,
         ("x", {"attachments": ["link.html"]}, "is outside the folder"),
         ("x", {"attachments": ["big", "big2"]}, "larger than the limit of 14 MB"),
         ("x", {"headers": {"List-Unsubscribe": "x"}}, "cannot be set here"),
+        ("x", {"from": "*|LIST:NAME|* <a@example.com>"}, "cannot hold a placeholder"),
+        ("x", {"preheader": "*|FNAME|*"}, "campaign.toml, preheader, line 1: "),
+        ("x", {"locale": "Klingonish"}, "is not a locale"),
         ("x", {"headers": {"A: b": "x"}}, "is not a header's name"),
         (
             "\n<img src='../secret.png'>",
@@ -173,7 +176,8 @@ def test_images_are_served_at_twice_the_width_that_they_are_shown_at(postroom, r
     postroom.write(
         "weekly/body.md",
         "![Boat](boat.jpg)\n\n![Logo](logo.jpg){width=90}\n\n![Plan](plans/{{ plan }}.jpg){width=40}\n\n"
-        "{% macro show(file) %}<img src='{{ file }}' width=60 alt=''>{% endmacro %}{{ show('quay.jpg') }}",
+        "{% macro show(file) %}<img src='{{ file }}' width=60 alt=''>{% endmacro %}"
+        "{{ show('quay.jpg') }}",
     )
     postroom.import_people([ADA])
     postroom.add_campaign(body="body.md")
