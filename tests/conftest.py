@@ -10,6 +10,7 @@ from pytest_postgresql import factories
 
 from postroom.database.embedded import EmbeddedServer
 from postroom.database.migrations import migrate
+from tests.harness.browser import browser  # noqa: F401
 from tests.harness.driver import Postroom
 from tests.harness.receiver import Receiver
 from tests.harness.relay import Relay

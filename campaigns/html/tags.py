@@ -7,7 +7,9 @@ leaves every other byte as its author wrote it. The rules are those of the HTML 
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
 
 _ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?"""
 _ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
@@ -19,8 +21,7 @@ _MARKUP = re.compile(
 _RAW_TEXT_ENDS = {name: re.compile(rf"</{name}[\s/>]|\Z", re.I) for name in ("style", "script")}
 
 
-@dataclass(frozen=True)
-class Attribute:
+class Attribute(NamedTuple):
     name: str
     value: str
     """As written, with its entities."""
@@ -30,8 +31,7 @@ class Attribute:
     quoted: bool
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(NamedTuple):
     name: str
     """In lower case. An end tag's begins with a slash."""
     start: int
@@ -41,10 +41,15 @@ class Tag:
     in_comment: bool
     source: str
 
-    def attributes(self) -> Iterator[Attribute]:
+    @property
+    def content_start(self) -> int:
+        """Past the ">"."""
         close = _MARKUP.match(self.source, self.start, self.end)
         assert close
-        for found in _ATTRIBUTES.finditer(self.source, self.name_end, close.end()):
+        return close.end()
+
+    def attributes(self) -> Iterator[Attribute]:
+        for found in _ATTRIBUTES.finditer(self.source, self.name_end, self.content_start):
             group = found.lastindex or 1
             value, at = (found[group], found.start(group)) if group > 1 else ("", found.end())
             yield Attribute(
@@ -54,26 +59,36 @@ class Tag:
 
 def find_tags(html: str, start: int = 0, end: int | None = None) -> Iterator[Tag]:
     """Tags inside comments are included, since Outlook reads conditional comments as HTML."""
+    return iter(_all_tags(html)) if (start, end) == (0, None) else _scan(html, start, end)
+
+
+@lru_cache(2)
+def _all_tags(html: str) -> tuple[Tag, ...]:
+    """Several steps in a row read the same document."""
+    return tuple(_scan(html, 0, None))
+
+
+def _scan(html: str, start: int, end: int | None) -> Iterator[Tag]:
     in_comment = end is not None
     end = len(html) if end is None else end
     while found := _MARKUP.search(html, start, end):
         start = found.end()
-        if found["name"]:
-            name = found["slash"] + found["name"].lower()
+        if name := found["name"]:
+            name = found["slash"] + name.lower()
             if name in _RAW_TEXT_ENDS and (close := _RAW_TEXT_ENDS[name].search(html, start, end)):
                 start = close.start()
             yield Tag(name, found.start(), found.end("name"), start, in_comment, html)
         elif in_comment:
             start = found.start("comment")
         else:
-            yield from find_tags(html, *found.span("comment"))
+            yield from _scan(html, *found.span("comment"))
 
 
 def edited(html: str, edits: Iterable[tuple[int, int, str]]) -> str:
     """Replaces each span from `start` to `end`. The spans must not overlap."""
     pieces = []
     offset = 0
-    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+    for start, end, replacement in sorted(edits, key=itemgetter(0, 1)):
         pieces += [html[offset:start], replacement]
         offset = end
     return "".join(pieces) + html[offset:]

@@ -1,0 +1,1 @@
+"""Reads style sheets, and decides what of them may be written into which element."""
