@@ -11,7 +11,8 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-_ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?"""
+# A quote that is never closed runs to the end.
+_ATTRIBUTE = r"""([^\s/>][^\s/>=]*+)(?:\s*+=\s*+(?:"([^"]*+)"?+|'([^']*+)'?+|([^\s>]*+)))?"""
 _ATTRIBUTES = re.compile(_ATTRIBUTE, re.ASCII)
 _MARKUP = re.compile(
     rf"""<!--(?P<comment>-?(?=>)|.*?(?=--!?>|\Z))

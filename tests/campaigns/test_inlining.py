@@ -55,6 +55,11 @@ def test_inlining_changes_nothing_but_styles(inliner):
     )
 
 
+def test_tags_inside_a_quote_that_is_never_closed_are_no_tags():
+    html = page("p { top: 0 }", '<p title="x><p><b>y')
+    assert inline_css(html) == html
+
+
 def test_no_inliner_changes_nothing():
     assert inline_css(page("p { color: red }"), "none") == page("p { color: red }")
 
@@ -164,9 +169,9 @@ def test_a_link_still_changes_under_the_pointer(browser):
     sent = inline_css(page("a { color: red } a:hover { color: blue }", "<a href=#>x</a>"))
     assert 'style="color:red"' in sent
     browser.show(sent)
-    browser.page.hover("a")
+    browser.on_page(lambda page: page.hover("a"))
     assert browser.computed_styles(["color"])[-1]["color"] == "rgb(0, 0, 255)"
-    browser.page.mouse.move(0, 0)
+    browser.on_page(lambda page: page.mouse.move(0, 0))
 
 
 def test_the_comparisons_notice_a_defeated_rule(browser):
@@ -292,6 +297,7 @@ SCRAPS = [
     *("p", "b", "a", "1", "top:0", "p{top:0}", "/*", "url(", ":not(", ":nth-child(", "n+", "::"),
     *("@media", ":hover", "!important", "<!--", "-->", "<style>", "</style>", "<p", "<b>", "<p>"),
     *(" style=", " class=", "<table>", "<svg>", "<template>", "<title>", "<body>", "[if "),
+    *(r"\d800 ", "1" * 5000),
 ]
 RUBBISH = st.lists(st.sampled_from(SCRAPS), max_size=25).map("".join)
 

@@ -1,6 +1,7 @@
 """The system's Chromium, as a mail program that shows no remote content."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from PIL import Image, ImageChops
@@ -18,20 +19,43 @@ _COMPUTED_STYLES = """names => [...document.querySelectorAll('html, body, body *
 
 
 class Browser:
-    def __init__(self, page):
-        self.page = page
+    """Playwright has a thread of its own, as its event loop would keep a sender's from starting."""
+
+    def __init__(self, executable):
+        self._thread = ThreadPoolExecutor(1)
+        self._thread.submit(self._start, executable).result()
+
+    def _start(self, executable):
+        from playwright.sync_api import sync_playwright
+
+        self._playwright = sync_playwright().start()
+        self._chromium = self._playwright.chromium.launch(
+            executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
+        )
+        context = self._chromium.new_context(offline=True)
+        context.route("**/*", lambda route: route.abort())
+        self._page = context.new_page()
+
+    def stop(self):
+        self._thread.submit(self._chromium.close).result()
+        self._thread.submit(self._playwright.stop).result()
+        self._thread.shutdown()
+
+    def on_page(self, action):
+        """Calls `action` with Playwright's page."""
+        return self._thread.submit(action, self._page).result()
 
     def show(self, html, width=900, scheme="light"):
         self.view(width, scheme)
-        self.page.set_content(html)
+        self.on_page(lambda page: page.set_content(html))
 
     def view(self, width, scheme):
-        self.page.set_viewport_size({"width": width, "height": 600})
-        self.page.emulate_media(color_scheme=scheme)
+        self.on_page(lambda page: page.set_viewport_size({"width": width, "height": 600}))
+        self.on_page(lambda page: page.emulate_media(color_scheme=scheme))
 
     def screenshot(self, html, width=900, scheme="light"):
         self.show(html, width, scheme)
-        png = self.page.screenshot(full_page=True, animations="disabled")
+        png = self.on_page(lambda page: page.screenshot(full_page=True, animations="disabled"))
         return Image.open(io.BytesIO(png)).convert("RGB")
 
     def difference(self, html, other, width=900, scheme="light"):
@@ -43,24 +67,15 @@ class Browser:
 
     def computed_styles(self, names):
         """Those properties, for each element of the page that is shown."""
-        return self.page.evaluate(_COMPUTED_STYLES, list(names))
+        return self.on_page(lambda page: page.evaluate(_COMPUTED_STYLES, list(names)))
 
     def drop_style_sheets(self):
-        self.page.evaluate("for (const sheet of document.styleSheets) sheet.disabled = true")
+        script = "for (const sheet of document.styleSheets) sheet.disabled = true"
+        self.on_page(lambda page: page.evaluate(script))
 
 
-# Playwright keeps an event loop running in this thread, where no other test could start its own.
-# So the browser lasts for a module, and not for the session.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    executable = program("chromium")
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(
-            executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
-        )
-        context = chromium.new_context(offline=True)
-        context.route("**/*", lambda route: route.abort())
-        yield Browser(context.new_page())
-        chromium.close()
+    browser = Browser(program("chromium"))
+    yield browser
+    browser.stop()

@@ -4,6 +4,7 @@ Values are never interpreted, so `rgb(0 0 0 / 50%)`, `var()` and `mso-` properti
 Nothing that a sheet refers to is opened.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from campaigns.html.css.properties import reach_of
 from campaigns.html.css.selectors import ANYTHING, Certainty, Selector, read_selectors
 
 _CONDITIONS = {"media", "supports", "container"}
+# tinycss2 turns the first into text that cannot be encoded, and fails on the second.
+_SURROGATE = re.compile(r"\\(?:00d[89a-f][0-9a-f]{2}|0?d[89a-f][0-9a-f]{2}(?![0-9a-f]))", re.I)
+_ENDLESS_NUMBER = re.compile(r"(?<!\d)(\d{1000})\d+")
 
 
 class Sheet(NamedTuple):
@@ -45,7 +49,7 @@ class Rule:
 def read_rules(sheets: Iterable[Sheet]) -> Iterator[Rule]:
     """One rule for each selector, in the order of the source."""
     for sheet in sheets:
-        nodes = tinycss2.parse_stylesheet(sheet.text, skip_comments=True)
+        nodes = tinycss2.parse_stylesheet(_tokens(sheet.text))
         if sheet.media in ("", "all", "screen"):
             yield from _rules(nodes, (), sheet.certainty)
         else:
@@ -55,7 +59,12 @@ def read_rules(sheets: Iterable[Sheet]) -> Iterator[Rule]:
 
 def read_style(style: str) -> tuple[Declaration, ...]:
     """The declarations in a `style` attribute."""
-    return _declarations(tinycss2.parse_blocks_contents(style, skip_comments=True))
+    return _declarations(tinycss2.parse_blocks_contents(_tokens(style)))
+
+
+def _tokens(css: str) -> Any:
+    css = _ENDLESS_NUMBER.sub(r"\1", _SURROGATE.sub(r"\\00fffd", css))
+    return tinycss2.parse_component_value_list(css, skip_comments=True)
 
 
 def _rules(nodes: list[Any], conditions: tuple[str, ...], certainty: Certainty) -> Iterator[Rule]:
