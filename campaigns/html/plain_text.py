@@ -14,9 +14,10 @@ _PARAGRAPHS = {
     *("section", "article", "header", "footer", "figure", "hr"),
 }
 _LINES = {"div", "tr", "li", "dt", "dd", "center", "address", "caption", "figcaption"}
-_HIDDEN = re.compile(r"(?:^|;)\s*display\s*:\s*none", re.IGNORECASE)
+_HIDDEN = re.compile(r";\s*display\s*:\s*none")
 # What designers pad a preheader or an empty cell with.
-_FILLER = re.compile(r"[\u034f\u200b\u00ad\ufeff]|(?<!\w)\u200c")
+_FILLER = re.compile(r"[\u034f\u200b\u00ad\ufeff\u200c](?<!\w\u200c)")
+_GAP_WIDTHS = {"": 0, " ": 1, "\n": 2, "\n\n": 3}
 
 
 def html_to_text(html: str) -> str:
@@ -34,7 +35,10 @@ def html_to_text(html: str) -> str:
         elif node.tag not in _SILENT and not _is_hidden(node):
             writer.enter(node)
             pending.append((node, len(writer.pieces)))
-            pending += [(child, None) for child in reversed(list(node.iter(include_text=True)))]
+            child = node.last_child
+            while child is not None:
+                pending.append((child, None))
+                child = child.prev
     return "".join(writer.pieces).rstrip() + "\n"
 
 
@@ -45,7 +49,8 @@ def collapse(text: str) -> str:
 
 def _is_hidden(node: LexborNode) -> bool:
     attributes = node.attributes
-    return "hidden" in attributes or bool(_HIDDEN.search(attributes.get("style") or ""))
+    style = (attributes.get("style") or "").lower()
+    return "hidden" in attributes or ("display" in style and bool(_HIDDEN.search(f";{style}")))
 
 
 class _Writer:
@@ -57,8 +62,9 @@ class _Writer:
         self._preformatted = 0
 
     def enter(self, node: LexborNode) -> None:
-        self._break_around(node)
-        match node.tag:
+        tag = node.tag
+        self._break_around(tag)
+        match tag:
             case "br":
                 self._separate("\n\n" if "\n" in self._gap else "\n")
             case "img" if alt := collapse(node.attributes.get("alt") or ""):
@@ -68,12 +74,13 @@ class _Writer:
             case "pre":
                 self._preformatted += 1
             case "ul" | "ol":
-                self._counters.append(0 if node.tag == "ol" else None)
+                self._counters.append(0 if tag == "ol" else None)
             case "li":
                 self._bullet = "  " * (len(self._counters) - 1) + self._next_bullet()
 
     def leave(self, node: LexborNode, entered_at: int) -> None:
-        match node.tag:
+        tag = node.tag
+        match tag:
             case "a":
                 self._write_address(node, "".join(self.pieces[entered_at:]).strip())
             case "pre":
@@ -82,7 +89,7 @@ class _Writer:
                 self._counters.pop()
             case "li":
                 self._bullet = ""
-        self._break_around(node)
+        self._break_around(tag)
 
     def write(self, text: str) -> None:
         if self._preformatted:
@@ -90,6 +97,8 @@ class _Writer:
             return
         if text[:1].isspace():
             self._separate(" ")
+            if text.isspace():
+                return
         if words := collapse(text):
             self._put(words)
         if text[-1:].isspace():
@@ -108,16 +117,17 @@ class _Writer:
         self._counters[-1] += 1
         return f"{self._counters[-1]}. "
 
-    def _break_around(self, node: LexborNode) -> None:
-        if node.tag in _LINES or (node.tag in ("ul", "ol") and self._counters):
+    def _break_around(self, tag: str | None) -> None:
+        if tag in _LINES or (tag in ("ul", "ol") and self._counters):
             self._separate("\n")
-        elif node.tag in _PARAGRAPHS:
+        elif tag in _PARAGRAPHS:
             self._separate("\n\n")
-        elif node.tag in ("td", "th"):
+        elif tag in ("td", "th"):
             self._separate(" ")
 
     def _separate(self, gap: str) -> None:
-        self._gap = max(self._gap, gap, key=("", " ", "\n", "\n\n").index)
+        if _GAP_WIDTHS[gap] > _GAP_WIDTHS[self._gap]:
+            self._gap = gap
 
     def _put(self, text: str) -> None:
         self.pieces.append((self._gap if self.pieces else "") + self._bullet + text)

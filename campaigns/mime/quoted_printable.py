@@ -6,20 +6,25 @@ No line begins with a dot, so the result goes into SMTP's DATA without dot-stuff
 
 import binascii
 import re
+from functools import lru_cache
 
 SOFT_BREAK = b"=\r\n"
 # 73 characters, two more if a leading dot is escaped, and the "=" of a soft break make 76.
 _MAX_CHARACTERS = 73
 _WHOLE_ESCAPES = re.compile(rb".{1,73}(?<!=)(?<!=.)")
-_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_MAX_REMEMBERED_CHARACTERS = 2000
 
 
 def encode_piece(text: str) -> bytes:
     # Most values are short and have no line break.
-    encoded = binascii.b2a_qp(text.encode(), False, False)
-    if len(encoded) <= _MAX_CHARACTERS and text.isprintable() and text[:1] != ".":
-        return encoded + SOFT_BREAK if encoded else b""
-    *lines, rest = map(_encode_line, _LINE_BREAK.split(text))
+    if len(text) <= _MAX_CHARACTERS and text.isprintable() and text[:1] != ".":
+        encoded = binascii.b2a_qp(text.encode(), False, False)
+        if len(encoded) <= _MAX_CHARACTERS:
+            return encoded + SOFT_BREAK if encoded else b""
+    *lines, rest = (
+        _encode_usual_line(line) if len(line) <= _MAX_REMEMBERED_CHARACTERS else _encode_line(line)
+        for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    )
     return b"".join(line + b"\r\n" for line in lines) + (rest + SOFT_BREAK if rest else b"")
 
 
@@ -28,3 +33,7 @@ def _encode_line(line: str) -> bytes:
     return SOFT_BREAK.join(
         b"=2E" + part[1:] if part[:1] == b"." else part for part in _WHOLE_ESCAPES.findall(unbroken)
     )
+
+
+# A campaign's shapes have most of their lines in common.
+_encode_usual_line = lru_cache(1000)(_encode_line)
