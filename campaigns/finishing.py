@@ -53,7 +53,7 @@ class Finisher:
                 return f"cid:{content_id(showing.name)}"
             return self.public_url + image_path(self.images[showing.name], showing.width)
 
-        html = inline_css(html)
+        html = inline_css(html, self.inliner)
         if self.images and PICTURE in html:
             html = edited(html, _picture_widths(html, self.images))
         html = with_images(html, address_of)
