@@ -15,7 +15,7 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from campaigns.definition import Inliner
-from campaigns.html.css.cascade import Claim, Styling, settle
+from campaigns.html.css.cascade import Claim, OwnStyle, Styling, settle
 from campaigns.html.css.matching import Match, Matcher, TooDeepError
 from campaigns.html.css.selectors import Certainty, Probe
 from campaigns.html.css.sheets import Declaration, Sheet, read_rules
@@ -64,7 +64,7 @@ def _edits(html: str, tags: list[Tag], styles: dict[int, Tag], inliner: Inliner)
         tag = tags[at]
         # A name with a colon is VML or Office's, and has styles of its own kind.
         if probes and tag.name not in _UNSEEN and ":" not in tag.name:
-            additions = stylist.additions(probes, attributes.get("style") or "")
+            additions = stylist.additions(probes, _own_style(attributes.get("style") or ""))
             edits += _restyle(tag, attributes, additions)
             lifted += additions.styling.lifted
     if lifted:
@@ -118,14 +118,15 @@ class _Stylist:
         self.matcher = Matcher(inliner, self._places)
         self.additions = lru_cache(1000)(self._additions)
 
-    def _additions(self, probes: frozenset[Probe], own_style: str) -> _Additions:
+    def _additions(self, probes: frozenset[Probe], own: OwnStyle) -> _Additions:
         rules = {place: self._rules[place] for probe in probes for place in self._places[probe]}
-        styling = settle(rules, own_style, may_lift=self._may_lift)
+        styling = settle(rules, own, may_lift=self._may_lift)
         classes = " ".join(map(_class_of, styling.lifted))
         return _Additions(styling, _style(styling.before), _style(styling.after), classes)
 
 
 _stylist = lru_cache(16)(_Stylist)
+_own_style = lru_cache(1000)(OwnStyle.of)
 
 
 def _restyle(tag: Tag, attributes: dict[str, str | None], new: _Additions) -> Iterator[_Edit]:

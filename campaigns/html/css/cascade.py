@@ -9,6 +9,7 @@ this element alone. Where that would upset another contest, the declaration is l
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from campaigns.html.css.properties import compete
 from campaigns.html.css.selectors import Certainty, Specificity
@@ -47,6 +48,23 @@ class Claim:
         return [other for other in others if compete(reach, other.declaration.reach)]
 
 
+class OwnStyle(NamedTuple):
+    """All that matters of the `style` attribute that the author wrote."""
+
+    reaches: frozenset[str]
+    closed: bool
+    """Whether more can follow it, which an open quote or bracket would swallow."""
+
+    @classmethod
+    def of(cls, style: str) -> "OwnStyle":
+        names = [each.name for each in read_style(f"{style};end:0")]
+        reaches = frozenset(each.reach for each in read_style(style))
+        return cls(reaches, closed=names[-1:] == ["end"])
+
+    def competes_with(self, declaration: Declaration) -> bool:
+        return any(compete(declaration.reach, reach) for reach in self.reaches)
+
+
 @dataclass(frozen=True)
 class Styling:
     before: tuple[Declaration, ...] = ()
@@ -56,7 +74,7 @@ class Styling:
     cell_attributes: tuple[tuple[str, str], ...] = ()
 
 
-def settle(rules: dict[int, Rule], own_style: str, *, may_lift: bool) -> Styling:
+def settle(rules: dict[int, Rule], own: OwnStyle, *, may_lift: bool) -> Styling:
     """`rules` are those that may match the element, by their place in the source."""
     claims = [
         Claim(rule, declaration, (place, at))
@@ -66,7 +84,6 @@ def settle(rules: dict[int, Rule], own_style: str, *, may_lift: bool) -> Styling
     if len(claims) > _MAX_DECLARATIONS:
         return Styling()
     claims.sort(key=lambda claim: (claim.specificity, claim.order))
-    own = read_style(own_style)
     important = [claim for claim in claims if claim.declaration.important]
     normal = [claim for claim in claims if not claim.declaration.important]
 
@@ -90,7 +107,7 @@ def settle(rules: dict[int, Rule], own_style: str, *, may_lift: bool) -> Styling
     # In the sheet these stay !important. Inline, that would defeat every @media rule.
     strong = [claim.declaration for claim in important if claim.certainty is Certainty.ALWAYS]
     before, after = [claim.declaration for claim in written], []
-    if any(_competes_with(each, own) for each in strong) and _is_closed(own_style):
+    if own.closed and any(map(own.competes_with, strong)):
         after = strong
     else:
         before += strong
@@ -102,27 +119,18 @@ def settle(rules: dict[int, Rule], own_style: str, *, may_lift: bool) -> Styling
     )
 
 
-def _can_lift(claim: Claim, important: list[Claim], own: tuple[Declaration, ...]) -> bool:
+def _can_lift(claim: Claim, important: list[Claim], own: OwnStyle) -> bool:
     """The copy has one class more and stands first. It must lose wherever the original lost."""
     ids, classes, types = claim.specificity
     return (
         claim.certainty is not Certainty.UNKNOWN
-        and not _competes_with(claim.declaration, own)
+        and not own.competes_with(claim.declaration)
         and all(
             rival.certainty is not Certainty.UNKNOWN
             and rival.specificity >= (ids, classes + 1, types)
             for rival in claim.rivals(important)
         )
     )
-
-
-def _competes_with(declaration: Declaration, others: Iterable[Declaration]) -> bool:
-    return any(compete(declaration.reach, other.reach) for other in others)
-
-
-def _is_closed(style: str) -> bool:
-    """Whether more can follow it, which an open quote or bracket would swallow."""
-    return [each.name for each in read_style(f"{style};end:0")[-1:]] == ["end"]
 
 
 def _without_repeats(declarations: list[Declaration]) -> tuple[Declaration, ...]:
@@ -135,16 +143,10 @@ def _without_repeats(declarations: list[Declaration]) -> tuple[Declaration, ...]
     return tuple(last.values())
 
 
-def _cell_attributes(
-    written: list[Declaration], own: tuple[Declaration, ...]
-) -> tuple[tuple[str, str], ...]:
+def _cell_attributes(written: list[Declaration], own: OwnStyle) -> tuple[tuple[str, str], ...]:
     attributes = []
     for attribute, name, allowed in _CELL_ATTRIBUTES:
         setters = [each for each in written if compete(each.reach, f"{name}-")]
-        if (
-            setters
-            and allowed.fullmatch(setters[-1].value)
-            and not _competes_with(setters[-1], own)
-        ):
+        if setters and allowed.fullmatch(setters[-1].value) and not own.competes_with(setters[-1]):
             attributes.append((attribute, _SHORT_COLOUR.sub(r"#\1\1\2\2\3\3", setters[-1].value)))
     return tuple(attributes)

@@ -7,6 +7,7 @@ in every shape.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -74,9 +75,12 @@ class Matcher:
             self._learn(list(dict.fromkeys(lineages.values())))
         found = {node: lineage.probes or frozenset() for node, lineage in lineages.items()}
         search = Search(document)
+        searched = defaultdict(list)
         for probe in self._others:
             for node_id in search.find(probe):
-                found[node_id] |= {probe}
+                searched[node_id].append(probe)
+        for node_id, probes in searched.items():
+            found[node_id] = found[node_id].union(probes)
         return list(map(Match, attributes.values(), found.values()))
 
     def _add(self, parent: _Lineage, key: tuple[str | None, ...]) -> _Lineage:
