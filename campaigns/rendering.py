@@ -77,9 +77,8 @@ class Renderer:
 
     def body(self, fields: dict[str, Any], more_attached: Iterable[bytes] = ()) -> list[bytes]:
         shape, values = self.shape(fields)
-        body = alternative(
-            self.own_text(fields) or shape.text.fill(values), shape.html.fill(values)
-        )
+        text, html = shape.fill(values)
+        body = alternative(self.own_text(fields) or text, html)
         if self._embedded:
             names = dict.fromkeys(each.name for each in shape.images if each.embedded)
             body = related(body, [self._embedded[name] for name in names if name in self._embedded])

@@ -20,7 +20,7 @@ from campaigns.html.slots import Position, positions
 from campaigns.images.showing import Showing
 from campaigns.markup.document import Document
 from campaigns.markup.errors import MarkupError
-from campaigns.mime.quoted_printable import encode_piece
+from campaigns.mime.quoted_printable import encode_piece, encode_words
 from campaigns.templates.marks import SLOT, Region, literal, slot
 from campaigns.templates.template import Outline, Template
 
@@ -52,6 +52,12 @@ class Splice:
             pieces[place] = encode_piece(write(values[index]))
         return pieces
 
+    def fill_encoded(self, encoded: list[bytes]) -> list[bytes]:
+        pieces = self.pieces.copy()
+        for place, index, _ in self.gaps:
+            pieces[place] = encoded[index]
+        return pieces
+
     @property
     def size_bytes(self) -> int:
         return sum(map(len, self.pieces)) + 200 * len(self.pieces)
@@ -64,6 +70,14 @@ class Shape:
     url_starts: list[tuple[int, str]]
     """The values that begin a URL, each with the colon that follows it, if one does."""
     images: list[Showing]
+
+    def fill(self, values: list[str]) -> tuple[list[bytes], list[bytes]]:
+        """The text and the HTML. Most values read the same in both, and are encoded once."""
+        together = "".join(values)
+        if not together.isprintable() or "  " in together or _NEEDS_ESCAPING.search(together):
+            return self.text.fill(values), self.html.fill(values)
+        encoded = encode_words(values)
+        return self.text.fill_encoded(encoded), self.html.fill_encoded(encoded)
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from campaigns.templates.marks import slot
 from recipients.people import Recipient
 
 GMAIL_CLIPS_AT_BYTES = 102_000
-# Making a shape costs about as much as sending a hundred mails.
-_MAILS_PER_SHAPE = 100
+# Making a shape costs about as much as sending fifty mails.
+_MAILS_PER_SHAPE = 50
 _SHAPES_THAT_GO_UNNOTICED = 500
 _MAX_FINDINGS = 200
 
@@ -99,7 +99,7 @@ class _Rehearsal:
             )
             if not is_ours and (flaw := address.flaw(values)):
                 flaws.add(flaw)
-        size_bytes = sum(map(len, shape.html.fill(values)))
+        size_bytes = sum(map(len, shape.fill(values)[1]))
         self._largest = max(self._largest, size_bytes)
         if size_bytes > GMAIL_CLIPS_AT_BYTES:
             flaws.add(_CLIPPED)
@@ -133,7 +133,7 @@ class _Rehearsal:
         if self._shapes > max(_SHAPES_THAT_GO_UNNOTICED, self._audience / _MAILS_PER_SHAPE):
             words = (
                 f"The mails have {self._shapes:,} shapes, so inlining will take longer than sending. "
-                'Use fewer conditions, loops and values in styles, or inliner = "css-inline".'
+                "Use fewer conditions, loops and values in styles."
             )
             yield Finding(Severity.WARNING, Kind.MANY_SHAPES, words)
         first_uses = {use.name: use for use in reversed(self._templates.required)}

@@ -28,6 +28,15 @@ def encode_piece(text: str) -> bytes:
     return b"".join(line + b"\r\n" for line in lines) + (rest + SOFT_BREAK if rest else b"")
 
 
+def encode_words(texts: list[str]) -> list[bytes]:
+    """`encode_piece` for each, in a third of the time. They must be printable, and not empty."""
+    lines = binascii.b2a_qp("\n".join(texts).encode()).replace(b"=\n", b"").split(b"\n")
+    return [
+        line + SOFT_BREAK if len(line) <= _MAX_CHARACTERS and text[0] != "." else encode_piece(text)
+        for line, text in zip(lines, texts, strict=False)
+    ]
+
+
 def _encode_line(line: str) -> bytes:
     unbroken = binascii.b2a_qp(line.encode(), False, False).replace(b"=\n", b"")
     return SOFT_BREAK.join(

@@ -109,10 +109,10 @@ COMPOSERS = [
 @settings(max_examples=100)
 @given(st.sampled_from(COMPOSERS), MARKUP, MARKUP)
 def test_values_change_the_text_and_nothing_else(composer, a, b):
-    model = html_of(composer, a="AAA", b="BBB")
+    model = html_of(composer, a="Ðone", b="Ðtwo")
     if not a:
-        model = model.replace("<p>AAA</p>\r\n", "", 1)
-    expected = re.sub("AAA|BBB", lambda found: escape(a if found[0] == "AAA" else b), model)
+        model = model.replace("<p>Ðone</p>\r\n", "", 1)
+    expected = re.sub("Ðone|Ðtwo", lambda found: escape(a if found[0] == "Ðone" else b), model)
     assert html_of(composer, a=a, b=b).replace("\r\n", "\n") == expected.replace("\r\n", "\n")
 
 

@@ -7,7 +7,6 @@ import mrml
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from campaigns.html.inlining import inline_css
 from tests.harness.browser import VIEWS
 from tests.harness.outside import outside
 
@@ -32,6 +31,7 @@ def source_of(name):
     """With plain text for the placeholders of the tool that it was written for."""
     source = outside(f"templates/{name}").read_text(encoding="utf-8")
     source = re.sub(r"\{\{[#/].*?\}\}", "", source)
+    source = re.sub(r"(?<=<)(/?)(webversion|unsubscribe)\b", r"\1span", source)
     source = re.sub(r"\{\{\s*(\w+_(?:url|image))\s*\}\}", r"https://example.com/\1", source)
     return re.sub(r"\{\{\s*(\w+)\s*\}\}", r"\1", source)
 
@@ -43,8 +43,6 @@ def as_designed(name):
 
 
 def as_sent(postroom, relay, name, inliner="premailer"):
-    if name.endswith(".mjml"):
-        return inline_css(as_designed(name), inliner)
     body = name.rpartition("/")[2]
     postroom.write(f"weekly/{body}", re.sub(r"(?=</(?:mj-)?body>)", NO_FOOTER, source_of(name)))
     postroom.send_campaign([READER], body=body, inliner=inliner)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from campaigns.html.inlining import inline_css
 from campaigns.html.plain_text import html_to_text
 from campaigns.templates.assembly import TemplateError
 from recipients.people import Recipient
@@ -68,14 +67,6 @@ def test_a_missing_value_is_empty():
 def test_a_field_may_have_the_name_of_a_method_or_function():
     html = "{{ items }} {{ order.values }} {{ range }}"
     assert render(html, items="a", order={"values": "b"}, range="c") == "a b c"
-
-
-def test_inlining_changes_nothing_but_styles():
-    head = "<!DOCTYPE html><style>p { color: red } @media (max-width: 1px) { p { top: 0 !important } }</style>"  # noqa: E501
-    link = "<a href='/a?b&amp;c'><table><tr><td>&nbsp;</td></tr></table></a><!--[if mso]><v:rect/><![endif]-->"  # noqa: E501
-    assert inline_css(f'{head}<P style="background: rgb(0 0 0 / 50%)">x</P>{link}') == (
-        f'{head}<P style="color:red; background: rgb(0 0 0 / 50%)">x</P>{link}'
-    )
 
 
 @pytest.mark.parametrize(

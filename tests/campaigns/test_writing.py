@@ -46,9 +46,7 @@ def test_a_markdown_body_gets_a_layout_a_preheader_and_headers(postroom, relay):
         r"<body[^>]*><div style=\"display:none[^>]*>Tom &amp; Jerry &lt;3 Ada", mail.body()
     )
     assert mail.body().count("Unsubscribe") == 1
-    assert "Hello Ada\r\n\r\nRead (https://example.com)" in mail.body("plain").replace(
-        "\n", "\r\n"
-    ).replace("\r\r", "\r")
+    assert "Hello Ada\n\nRead (https://example.com)" in mail.body("plain")
     assert "Jerry" not in mail.body("plain")
 
 

@@ -249,7 +249,10 @@ def test_a_second_silence_fails_as_unconfirmed(postroom, relay):
 
 def test_a_template_error_fails_that_recipient_with_the_line(postroom, relay):
     people = [{"email": each, "seats": 0 if each == ONE else 2} for each in PEOPLE]
-    postroom.send_campaign(people, html="<p>Each pays\n{{ 10 / seats|int }}</p>")
+    sound = [each | {"seats": 2} for each in people]
+    postroom.schedule_campaign(sound, html="<p>Each pays\n{{ 10 / seats|int }}</p>")
+    postroom.import_people(people, "weekly")  # After the check.
+    postroom.run("mass-mailing")
     (failure,) = postroom.report()["failures"]
     assert (failure["email"], failure["reason"]) == (ONE, "template-error")
     assert failure["error"] == "body.html, line 2: division by zero"
