@@ -9,9 +9,10 @@ mail as if the costly work had been done on their own rendering.
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from threading import Lock
 from typing import Any
 
-from cachetools import FIFOCache
+from cachetools import FIFOCache, LRUCache, cached
 from markupsafe import escape
 
 from campaigns.finishing import Finisher
@@ -25,6 +26,7 @@ from campaigns.templates.marks import SLOT, Region, literal, slot
 from campaigns.templates.template import Outline, Template
 
 CACHE_BYTES = 64 * 2**20
+_SHARED_BYTES = 4 * 2**20
 
 _PLAIN_TOKEN = re.compile(r"#?[A-Za-z0-9_.%-]+")
 _NEEDS_ESCAPING = re.compile(r"""[&<>"']""")
@@ -44,7 +46,7 @@ class Splice:
     def of(cls, marked: str, writer: Callable[[int], Callable[[str], str]]) -> "Splice":
         parts = SLOT.split(marked)
         gaps = [(at, int(parts[at]), writer(int(parts[at]))) for at in range(1, len(parts), 2)]
-        return cls([encode_piece(part) for part in parts], gaps)
+        return cls([_encode_shared(part) for part in parts], gaps)
 
     def fill(self, values: list[str]) -> list[bytes]:
         pieces = self.pieces.copy()
@@ -209,6 +211,12 @@ def _settle(
         else part
         for part in outline
     )
+
+
+# Shapes have most pieces in common. One copy of each stays in the processor's cache.
+@cached(LRUCache(_SHARED_BYTES, getsizeof=lambda piece: 2 * len(piece) + 200), lock=Lock())
+def _encode_shared(piece: str) -> bytes:
+    return encode_piece(piece)
 
 
 def _escape(value: str) -> str:

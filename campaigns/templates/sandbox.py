@@ -23,7 +23,7 @@ from campaigns.templates import costs, limits, metering, values
 from campaigns.templates.formats import Formats
 from campaigns.templates.limits import MAX_OUTPUT_CHARACTERS, Run
 from campaigns.templates.locales import DEFAULT_LOCALE
-from campaigns.templates.values import Captured, as_text, capture, concatenate
+from campaigns.templates.values import Captured, Value, as_text, capture, concatenate
 
 SAFE_REFUSED = "|safe works only on text written in the template, never on a recipient's value."
 
@@ -62,6 +62,8 @@ class Sandbox(SandboxedEnvironment):
         def finalize(run: Run, value: object) -> str:
             if type(value) is str:
                 run.written += len(value)
+                if value and value == value.strip() and run.written <= MAX_OUTPUT_CHARACTERS:
+                    return Value(value)  # What `mark` would give, and nearly every value is this.
             elif type(value) is int or type(value) is float:
                 value = str(value)
                 run.written += len(value)

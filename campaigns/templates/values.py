@@ -14,32 +14,30 @@ from jinja2 import TemplateRuntimeError, Undefined
 from markupsafe import Markup, escape
 
 
-class Value(str):
+class _Kept(str):
     __slots__ = ()
 
     def __str__(self) -> Self:
         return self  # Jinja calls str() on all that it outputs, which would drop the subclass.
 
 
-class Space(str):
+class Value(_Kept):
+    __slots__ = ()
+
+
+class Space(_Kept):
     """An empty value, or the space around one. It belongs to the shape, yet is no markup."""
 
     __slots__ = ()
-
-    def __str__(self) -> Self:
-        return self
 
 
 _NOTHING = Space()
 
 
-class Parts(str):
+class Parts(_Kept):
     """Several pieces of output, passed through Jinja as one."""
 
     parts: tuple[str, ...]
-
-    def __str__(self) -> Self:
-        return self
 
 
 class Captured(Markup):
