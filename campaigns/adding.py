@@ -6,7 +6,7 @@ from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.folders import Folder
-from campaigns.gathering import gather, learn_from
+from campaigns.gathering import ANY_PUBLIC_URL, gather, learn_from
 from campaigns.links import BUILT_IN_FIELDS, Signer
 from campaigns.revisions import save_revision
 from campaigns.store import Campaign
@@ -32,7 +32,7 @@ def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
         content = gather(db, folder, Definition)
         definition = content.definition
         lists = [find_list(db, list_name) for list_name in definition.lists]
-        composer = Composer(0, content, "https://example.org", Signer(b""))
+        composer = Composer(0, content, ANY_PUBLIC_URL, Signer(b""))
         _check_fields(db, composer.renderer.templates.required, lists)
         if definition.segment:
             Conditions(db).of_segment(definition.segment)

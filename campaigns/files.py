@@ -1,6 +1,9 @@
 """Attachments and original images. Equal bytes are stored once, under their SHA-256."""
 
 import hashlib
+from contextlib import suppress
+
+from psycopg.errors import LockNotAvailable
 
 from recipients.database import Database, execute, fetch_value
 
@@ -22,11 +25,18 @@ def load_file(db: Database, digest: str) -> bytes:
     return data
 
 
+def file_size(db: Database, digest: str) -> int:
+    query = "SELECT length(data) FROM stored_file WHERE digest = %(d)s"
+    size_bytes: int = fetch_value(db, query, d=digest)
+    return size_bytes
+
+
 def drop_unused_files(db: Database) -> None:
     """Images stay, since mails that have left still show them."""
-    with db.transaction():
-        # Waits for whoever has stored a file and not yet committed what refers to it.
-        db.execute("LOCK stored_file IN SHARE ROW EXCLUSIVE MODE")
+    with suppress(LockNotAvailable), db.transaction():
+        # Someone may have stored a file and not yet committed what refers to it. Then the next
+        # call does the work.
+        db.execute("LOCK stored_file IN SHARE ROW EXCLUSIVE MODE NOWAIT")
         db.execute(
             """
             DELETE FROM stored_file WHERE digest NOT IN (

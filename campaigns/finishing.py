@@ -51,6 +51,9 @@ class Finisher:
             shown.append(showing)
             if showing.embedded and showing.name in self.embedded:
                 return f"cid:{content_id(showing.name)}"
+            if not self.public_url:
+                words = f"set public_url in the settings, since {showing.name} is served from it."
+                raise MarkupError(words, showing.name)
             return self.public_url + image_path(self.images[showing.name], showing.width)
 
         html = inline_css(html, self.inliner)

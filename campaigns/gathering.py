@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from campaigns.compiling import compile_templates
 from campaigns.content import Content, SomeWording
 from campaigns.definition import Wording
-from campaigns.files import store_file
+from campaigns.files import file_size, store_file
 from campaigns.folders import Folder, normal_name
 from campaigns.images import limits
 from campaigns.images.showing import Showing
@@ -38,6 +38,9 @@ from recipients.validation import explain
 
 # With base64's third on top, this stays under the 20 to 25 MB that large providers accept.
 MAX_CARRIED_BYTES = 14 * 2**20
+
+ANY_PUBLIC_URL = "https://example.org"
+"""For rendering a mail that nobody gets."""
 
 _IMAGE_ENDINGS = (
     ".jpg",
@@ -75,16 +78,20 @@ def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[So
         )
 
     folder.require(normal_name(wording.body))
+    for name in filter(None, [wording.body, wording.text]):
+        if not find(name).strip():
+            raise InputError(f"{name} is empty.")
     compile_templates(wording, find)
     written = "\n".join([*own.values(), *shared.values()])
     written = unicodedata.normalize("NFC", written + html.unescape(unquote(written)))
     images = _images(db, folder, written)
     files = _attachments(db, folder, wording)
     files |= {name: image.digest for name, image in images.items() if name in folder.names}
+    beginnings = tuple(re.findall(r"cid:(?:\./)?([^\s\"'{]{0,200})\{\{", written))
     embedded: dict[str, int | None] = {
         name: None
         for name in images
-        if re.search(rf"cid:(\./)?({re.escape(name)}|\S*{{{{)", written)
+        if f"cid:{name}" in written or f"cid:./{name}" in written or name.startswith(beginnings)
     }
     return Content(wording, own | {model.FILE: definition}, shared, files, images, embedded)
 
@@ -93,7 +100,7 @@ def learn_from(
     db: Database, content: Content[SomeWording], samples: Iterable[dict[str, Any]]
 ) -> Content[SomeWording]:
     """Renders a few mails, to find mistakes in the markup and the widths that images are shown at."""
-    renderer = Renderer(content, "")
+    renderer = Renderer(content, ANY_PUBLIC_URL)
     shown: set[Showing] = set()
     for fields in samples:
         try:
@@ -108,7 +115,8 @@ def learn_from(
         for name in content.embedded
     }
     size_bytes = sum(len(image_bytes(db, content.images[n], embedded[n])) for n in embedded)
-    _limit_carried(size_bytes, "embedded images")
+    attached = {*map(normal_name, content.definition.attachments)}
+    _limit_carried(size_bytes + sum(file_size(db, content.files[name]) for name in attached))
     return replace(content, embedded=embedded)
 
 
@@ -125,9 +133,11 @@ def produce_shown(
 
 def _parse(text: str, model: type[SomeWording]) -> SomeWording:
     try:
-        return model.model_validate(tomllib.loads(text))
+        return model.model_validate(tomllib.loads(re.sub(r"\r\n?", "\n", text)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{model.FILE}: {error}") from None
+        is_typeset = re.search(r"\xa0=|=\xa0|= *[“„‘«]", text)
+        hint = ' Around "=", type plain spaces and straight quotes.' if is_typeset else ""
+        raise InputError(f"{model.FILE}: {error}.{hint}") from None
     except ValidationError as error:
         raise InputError(f"{model.FILE}: {explain(error, model)}") from None
 
@@ -138,15 +148,17 @@ def _attachments(db: Database, folder: Folder, wording: Wording) -> dict[str, st
     for name in dict.fromkeys(map(normal_name, wording.attachments)):
         data = folder.data(name, MAX_CARRIED_BYTES)
         size_bytes += len(data)
-        _limit_carried(size_bytes, "attachments")
+        _limit_carried(size_bytes)
         digests[name] = store_file(db, data)
     return digests
 
 
-def _limit_carried(size_bytes: int, what: str) -> None:
+def _limit_carried(size_bytes: int) -> None:
     if size_bytes > MAX_CARRIED_BYTES:
         limit = f"{MAX_CARRIED_BYTES // 2**20} MB"
-        raise InputError(f"The {what} are larger than the limit of {limit} in all.")
+        raise InputError(
+            f"The attachments and embedded images are larger than the limit of {limit} in all."
+        )
 
 
 def _images(db: Database, folder: Folder, written: str) -> dict[str, Image]:

@@ -11,11 +11,10 @@ from campaigns.files import load_file
 from campaigns.finishing import Finisher, content_id
 from campaigns.folders import normal_name
 from campaigns.images.store import image_bytes
-from campaigns.mime.headers import text_header
+from campaigns.mime.headers import extra_header
 from campaigns.mime.parts import Attachment, alternative, file_part, mixed, related
 from campaigns.shapes import Shape, ShapeCache
 from recipients.database import Database
-from recipients.errors import InputError
 
 
 class Renderer:
@@ -46,10 +45,6 @@ class Renderer:
         public_url: str | None,
         shapes: ShapeCache | None = None,
     ) -> Self:
-        if not public_url and set(content.images) - set(content.embedded):
-            raise InputError(
-                "Set public_url in the settings: the mail's images are served from it."
-            )
         attached = [
             file_part(Attachment(posixpath.basename(name), load_file(db, content.files[name])))
             for name in dict.fromkeys(map(normal_name, content.definition.attachments))
@@ -65,7 +60,7 @@ class Renderer:
     def extra_headers(self, fields: dict[str, Any]) -> str:
         """One whose value comes out empty is left out."""
         values = {name: each.render(fields) for name, each in self.templates.headers.items()}
-        return "".join(text_header(name, value) for name, value in values.items() if value.strip())
+        return "".join(extra_header(name, value) for name, value in values.items() if value.strip())
 
     def shape(self, fields: dict[str, Any]) -> tuple[Shape, list[str]]:
         return self._shapes.html(self.templates.html, self._finisher, fields)

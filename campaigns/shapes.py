@@ -22,6 +22,8 @@ from campaigns.images.showing import Showing
 from campaigns.markup.document import Document
 from campaigns.markup.errors import MarkupError
 from campaigns.mime.quoted_printable import encode_piece, encode_words
+from campaigns.templates.assembly import TemplateError
+from campaigns.templates.limits import MAX_OUTPUT_CHARACTERS
 from campaigns.templates.marks import SLOT, Region, literal, slot
 from campaigns.templates.template import Outline, Template
 
@@ -109,7 +111,9 @@ class ShapeCache:
                 if type(shape) is Shape:
                     return shape, values
             if isinstance(shape, MarkupError):
-                raise MarkupError(f"{template.place_of(shape.near)}: {shape}")
+                # What the author has not written came from this recipient's values.
+                kind = MarkupError if template.has_written(shape.near) else TemplateError
+                raise kind(f"{template.place_of(shape.near)}: {shape}")
             outline = _settle(template, finisher, outline, values, shape)
 
     def text(self, template: Template, fields: dict[str, Any]) -> list[bytes]:
@@ -140,6 +144,8 @@ def _convert(marked: str, language: Region, finisher: Finisher) -> tuple[Shape |
     if language is Region.MJML and (unsettled := _unsettled(positions(document.source, SLOT))):
         return unsettled, 0
     html = document.html()
+    if len(html) > MAX_OUTPUT_CHARACTERS:
+        raise MarkupError(f"the HTML has more than {MAX_OUTPUT_CHARACTERS:,} characters.")
     found = positions(html, SLOT)
     if unsettled := _unsettled(found):
         return unsettled, 0

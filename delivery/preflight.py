@@ -82,6 +82,9 @@ def check_and_add(
     def vet(content: Content[Definition], audience: Audience) -> None:
         settings.require_relay(content.definition.relay)
         campaign = campaign_by_name(db, folder.name)
+        if campaign and campaign.state not in _ON_ITS_WAY:
+            # Nobody may schedule it now. One that is on its way stays free to be paused meanwhile.
+            campaign = campaign_by_name(db, folder.name, lock=True)
         if despite_errors or not (campaign and campaign.state in _ON_ITS_WAY):
             return
         if content != content_of(db, campaign):

@@ -105,7 +105,9 @@ class _Rehearsal:
             flaws.add(_CLIPPED)
         if not subject.strip():
             flaws.add(_EMPTY_SUBJECT)
-        if fields["unsubscribe_url"] not in values:
+        # The text that is made from the HTML holds all that a reader can see or follow.
+        way_out = fields["unsubscribe_url"]
+        if not any(way_out in values[index] for _, index, _ in reversed(shape.text.gaps)):
             flaws.add(_NO_WAY_OUT)
         return flaws
 

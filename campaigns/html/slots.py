@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from enum import Enum, auto
+from html import unescape
 from itertools import accumulate
 
 from campaigns.html.tags import Tag, find_tags
@@ -54,11 +55,12 @@ def _within(tag: Tag, offset: int, marker: re.Pattern[str]) -> Position:
                 return Position.STRUCTURE
             if attribute.name not in ("href", "src"):
                 return Position.TEXT
-            settled = _URL_SETTLED.search(attribute.value)
             local = _LOCAL.match(attribute.value)
             if attribute.name == "src" and local and not marker.search(local[0]):
                 return Position.STRUCTURE  # It chooses among the campaign's own images.
-            if settled and settled.start() < offset - attribute.value_start:
+            at = offset - attribute.value_start
+            if _URL_SETTLED.search(unescape(attribute.value[:at])):
                 return Position.TEXT
+            settled = _URL_SETTLED.search(unescape(attribute.value[at:]))
             return Position.SCHEME if settled and settled[0] == ":" else Position.URL_START
     return Position.STRUCTURE if tag.name == "style" and offset > last_end else Position.NAME

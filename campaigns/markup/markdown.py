@@ -7,11 +7,15 @@
 import re
 from functools import cache
 
+import mdurl
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
 from campaigns.finishing import PICTURE
+from campaigns.markup.errors import MarkupError
+from campaigns.templates.limits import MAX_OUTPUT_CHARACTERS
+from campaigns.templates.marks import SLOT
 
 # Comes first in the head, so that a layout's own rules win.
 STYLE = """<style>
@@ -23,7 +27,9 @@ a.button-label { color: #ffffff; font-weight: bold; text-decoration: none; }
 </style>"""
 
 _BUTTON = re.compile(r"\{:? ?\.button ?\}")
-_WIDTH = re.compile(r"""\{:? ?width=["']?(\d{1,4})(?:px)?["']? ?\}""")
+_WIDTH = re.compile(r"""\{:? ?width=["']?(\w+?)(?:px)?["']? ?\}""")
+# Word processors, and a Mac with Option still held down for the "#", type a no-break space.
+_HARD_SPACE_AFTER_MARK = re.compile(r"^( {0,20}(?:#{1,6}|[-*+>]|\d{1,9}[.)]))\xa0", re.MULTILINE)
 # Outlook pads and colours a cell, but not a link.
 _BUTTON_ROW = '<table class="button" role="presentation" cellpadding="0" cellspacing="0"><tr>'
 _FACE = '<td class="button-face">'
@@ -31,13 +37,19 @@ _GAP = '</td><td class="button-gap" width="12"></td>'
 
 
 def markdown_to_html(text: str) -> str:
-    html: str = _parser().render(text)
+    html: str = _parser().render(_HARD_SPACE_AFTER_MARK.sub(r"\1 ", text))
     return html
+
+
+class _Markdown(MarkdownIt):
+    def normalizeLink(self, url: str) -> str:
+        # Punycode would scramble a slot in the host.
+        return mdurl.encode(url) if SLOT.search(url) else super().normalizeLink(url)
 
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("gfm-like", {"xhtmlOut": False})
+    parser = _Markdown("gfm-like", {"xhtmlOut": False})
     assert parser.linkify
     parser.linkify.set({"fuzzy_link": False})  # Or "notes.md" would link to Moldova.
     parser.core.ruler.push("mail", _for_mail)
@@ -45,6 +57,13 @@ def _parser() -> MarkdownIt:
 
 
 def _for_mail(state: StateCore) -> None:
+    # One long definition can serve many short references.
+    inline = (child for token in state.tokens for child in token.children or ())
+    if (
+        sum(len(str(each)) for child in inline for each in child.attrs.values())
+        > MAX_OUTPUT_CHARACTERS
+    ):
+        raise MarkupError(f"the links have more than {MAX_OUTPUT_CHARACTERS:,} characters in all.")
     tokens: list[Token] = []
     after_buttons = False
     for token in state.tokens:
@@ -53,7 +72,8 @@ def _for_mail(state: StateCore) -> None:
         if after_buttons:
             token, after_buttons = _html("html_block", "</td></tr></table>\n"), False
         elif token.children and _read_marks(token.children):
-            if tokens[-1].type == "paragraph_open":
+            is_nested = any(each.level for each in filter(_is_button, token.children))
+            if tokens[-1].type == "paragraph_open" and not is_nested:
                 tokens[-1], after_buttons = _html("html_block", _BUTTON_ROW), True
             token.children = _as_cells(token.children, is_row=after_buttons)
         tokens.append(token)
@@ -93,7 +113,7 @@ def _as_cells(children: list[Token], *, is_row: bool) -> list[Token]:
             cells.append([])
     row: list[Token] = []
     for cell in cells:
-        if any(each.content.strip() for each in cell):
+        if any(each.content.strip() or each.type == "image" for each in cell):
             opening = _FACE if _is_button(cell[0]) else "<td>"
             row += [_html("html_inline", _GAP * bool(row) + opening), *cell]
     return row

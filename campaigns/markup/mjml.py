@@ -22,6 +22,9 @@ _ELEMENTS = {
     *("mj-hero", "mj-image", "mj-divider", "mj-spacer", "mj-navbar", "mj-social", "mj-carousel"),
     *("mj-carousel-image", "mj-accordion", "mj-accordion-element"),
 }
+MAX_ELEMENTS = 3000
+MAX_SLIDES = 50
+_MAX_REPEATED_CHARACTERS = 30_000_000
 _STEM = f"h{secrets.token_hex(6)}"
 _HELD = re.compile(rf"{_STEM}(\d+)x")
 _POSITION = re.compile(r"at position (\d+)")
@@ -34,7 +37,10 @@ def mjml_to_html(source: str) -> str:
         raise MarkupError("an MJML document begins with <mjml>.")
     spans = _html_spans(tags)
     held = [(*span, f"{_STEM}{at}x") for at, span in enumerate(spans)]
-    bare = edited(source, [(0, root.start, ""), *held])
+    # mrml's own inliner would see only the placeholders. Ours follows anyway.
+    sheets = [(tag.name_end, tag.end, ">") for tag in _elements(tags) if _is_inline_sheet(tag)]
+    _check_size(_elements(tags))
+    bare = edited(source, [(0, root.start, ""), *held, *sheets])
     try:
         html = mrml.to_html(bare, render_options=mrml.RenderOptions(fonts={})).content
     except OSError as error:
@@ -65,6 +71,35 @@ def _html_spans(tags: list[Tag]) -> list[tuple[int, int]]:
     return spans
 
 
+def _elements(tags: list[Tag]) -> list[Tag]:
+    return [tag for tag in tags if tag.name.startswith("mj-")]
+
+
+def _is_inline_sheet(tag: Tag) -> bool:
+    is_open = tag.name == "mj-style" and not tag.source.endswith("/>", 0, tag.end)
+    return is_open and any(each.name == "inline" for each in tag.attributes())
+
+
+def _check_size(elements: list[Tag]) -> None:
+    """mrml ends the whole process when it runs out of memory."""
+    if len(elements) > MAX_ELEMENTS:
+        raise _error(
+            elements[MAX_ELEMENTS], f"is past the limit of {MAX_ELEMENTS:,} MJML elements."
+        )
+    slides = [tag for tag in elements if tag.name == "mj-carousel-image"]
+    if len(slides) > MAX_SLIDES:
+        raise _error(slides[MAX_SLIDES], f"is past the limit of {MAX_SLIDES} in a mail.")
+    # Defaults and a parent's attributes may be repeated for every element.
+    in_body = False
+    defaults = 0
+    for tag in elements:
+        in_body |= tag.name == "mj-body"
+        length = 0 if in_body and tag.name == "mj-image" else tag.end - tag.start
+        defaults += 0 if in_body else length
+        if (defaults + length) * len(elements) > _MAX_REPEATED_CHARACTERS:
+            raise _error(tag, "has attributes that are too long to repeat for so many elements.")
+
+
 def _check(tag: Tag, inner: Tag | None) -> None:
     if inner and (tag.name[0] == "/" or inner.name in _WITH_HTML):
         raise _error(inner, f"is not closed before <{tag.name}>.")
@@ -75,4 +110,4 @@ def _check(tag: Tag, inner: Tag | None) -> None:
 
 
 def _error(tag: Tag, words: str) -> MarkupError:
-    return MarkupError(f"<{tag.name}> {words}", tag.source[tag.start : tag.end + 30])
+    return MarkupError(f"<{tag.name}> {words}", tag.source[tag.start : tag.end + 30][:200])

@@ -62,7 +62,7 @@ def _written(mailbox: Mailbox, indent: int) -> str:
     return f"{name}{fold} <{address}>"
 
 
-def text_header(header: str, text: str) -> str:
+def text_header(header: str, text: str, longest_line: int = _LINE_CHARACTERS) -> str:
     """A header of free text, such as Subject. Line breaks in the text become spaces."""
     if not text.isprintable():
         text = _UNPRINTABLE.sub(" ", text)
@@ -73,9 +73,16 @@ def text_header(header: str, text: str) -> str:
             return f"{line}\r\n"
         # RFC 5322 §2.2.3: fold before a space.
         lines = re.findall(r".{1,75}\S(?= |$)| *\S+", line)
-        if max(map(len, lines)) <= _LINE_CHARACTERS and lines[0] != f"{header}:":
+        if max(map(len, lines)) <= longest_line and lines[0] != f"{header}:":
             return "\r\n".join(lines) + "\r\n"
+        if len(line) <= longest_line:
+            return f"{line}\r\n"
     return f"{header}: " + "\r\n ".join(_encoded_words(text, _WORD_BYTES)) + "\r\n"
+
+
+def extra_header(header: str, text: str) -> str:
+    """Programs read these, so a long address stays as it is, up to RFC 5322's limit for a line."""
+    return text_header(header, text, 998)
 
 
 def date_header() -> str:

@@ -4,6 +4,7 @@ Work is counted and never timed, so a template that passes its check also passes
 on any machine. A step is roughly a microsecond's work or less.
 """
 
+import re
 from collections.abc import Collection
 from types import MethodType
 from typing import Any
@@ -41,6 +42,8 @@ TOO_MUCH_SYNTAX = (
 _NUMBER_BOUND = 10**MAX_DIGITS
 _WORD_BOUND = 2**60
 _CHARACTERS_PER_ITEM = 8
+SURROGATE = re.compile(r"[\ud800-\udfff]")
+NO_CHARACTER = "this text holds half of a character. Type the character itself."
 
 
 class Run(EvalContext):
@@ -87,6 +90,8 @@ class Run(EvalContext):
         if isinstance(result, str):
             self.expect(len(result))
             self.handle(len(result))
+            if not result.isascii() and SURROGATE.search(result):
+                raise TemplateRuntimeError(NO_CHARACTER)
         elif isinstance(result, list | tuple | dict | set):
             self.expect_items(len(result))
             self.handle(len(result) * _CHARACTERS_PER_ITEM)

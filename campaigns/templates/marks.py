@@ -41,3 +41,8 @@ def literal(html: str) -> str:
 
 def restore_literals(text: str) -> str:
     return _LITERAL.sub(lambda found: bytes.fromhex(found[1]).decode(), text)
+
+
+def unmarked(text: str) -> str:
+    """The author's text as a filter or a comparison sees it."""
+    return restore_literals(REGION_EDGE.sub("", text)) if _STEM in text else text

@@ -109,6 +109,9 @@ class Sandbox(SandboxedEnvironment):
     def prepare(self, tree: nodes.Template) -> nodes.Template:
         characters = metering.check_tree(tree)
         self._may_mutate = metering.may_mutate(tree)
+        for node in tree.find_all(nodes.Const):
+            if isinstance(node.value, str) and limits.SURROGATE.search(node.value):
+                raise TemplateSyntaxError(limits.NO_CHARACTER, node.lineno)
         self.authored = {
             node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str)
         }

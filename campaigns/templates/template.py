@@ -92,9 +92,12 @@ class Template:
                 offset = found + len(text) if found >= 0 else offset
         return self._writing.line_at(offset)
 
+    def has_written(self, text: str) -> bool:
+        return self._writing.find(text) >= 0
+
     def place_of(self, text: str) -> str:
         """Where the author has written this, or else the name of the body."""
-        found = self._writing.text.find(text) if text else -1
+        found = self._writing.find(text) if text else -1
         if found < 0:
             return self._assembly.place(1).removesuffix(", line 1")
         return self._assembly.place(self._writing.line_at(found + 1))
@@ -137,6 +140,11 @@ class _Writing:
         self._pieces = [each for each in tree.find_all(nodes.TemplateData) if each.data]
         self._starts = [0, *accumulate(len(each.data) for each in self._pieces)]
         self.text = "".join(each.data for each in self._pieces)
+
+    def find(self, text: str) -> int:
+        """What follows a tag tells it from its like, but may have come from elsewhere."""
+        found = self.text.find(text)
+        return found if found >= 0 else self.text.find("".join(text.partition(">")[:2]))
 
     def line_at(self, end: int) -> int:
         """The line on which the text up to this offset ends."""

@@ -13,6 +13,8 @@ from typing import Self
 from jinja2 import TemplateRuntimeError, Undefined
 from markupsafe import Markup, escape
 
+from campaigns.templates.marks import REGION_EDGE, unmarked
+
 
 class _Kept(str):
     __slots__ = ()
@@ -48,7 +50,9 @@ class Captured(Markup):
 
 def capture(chunks: Iterable[str]) -> Captured:
     parts = tuple(flatten(chunks))
-    captured = Captured("".join(escape(part) if type(part) is Value else part for part in parts))
+    captured = Captured(
+        "".join(escape(part) if type(part) is Value else unmarked(part) for part in parts)
+    )
     captured.parts = parts
     return captured
 
@@ -104,12 +108,16 @@ def concatenate(items: Iterable[object]) -> str:
 
 def trim(captured: Captured) -> Captured:
     parts = list(captured.parts)
-    for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
-        while parts and not parts[end].strip():
-            del parts[end]
-        if parts and type(parts[end]) is str:
-            parts[end] = strip(parts[end])
-    return capture(parts)
+    places = range(len(parts))
+    for order, strip in ((places, str.lstrip), (reversed(places), str.rstrip)):
+        for at in order:
+            if type(parts[at]) is Value:
+                break
+            if not REGION_EDGE.fullmatch(parts[at]):
+                parts[at] = strip(parts[at])
+                if parts[at]:
+                    break
+    return capture(filter(None, parts))
 
 
 def _together(parts: tuple[str, ...]) -> Parts:

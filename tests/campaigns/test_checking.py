@@ -9,6 +9,7 @@ import pytest
 
 from campaigns.checking.findings import Kind
 from campaigns.checking.markup import judge_address
+from tests.campaigns.test_writing import picture
 from tests.harness.driver import readers
 
 PEOPLE = [
@@ -104,9 +105,22 @@ def test_a_shape_for_each_recipient_is_warned_of(postroom):
     assert (result["shapes"], summary(result)) == (501, [("many-shapes", None)])
 
 
-def test_a_way_out_that_only_some_get_is_warned_of(postroom):
-    html = '{% if seats|int %}<a href="{{ unsubscribe_url }}">Leave</a>{% endif %}'
-    assert summary(check(postroom, html)) == [("no-unsubscribe-link", 2)]
+@pytest.mark.parametrize(
+    ("html", "found"),
+    [
+        ('{% if seats|int %}<a href="{{ unsubscribe_url }}">Leave</a>{% endif %}', 2),
+        ('<!-- <a href="{{ unsubscribe_url }}">Leave</a> -->', 3),
+        ("""<a href="{{ unsubscribe_url ~ '?a=1' }}">Leave</a>""", 0),
+    ],
+)
+def test_a_way_out_that_readers_do_not_get_is_warned_of(postroom, html, found):
+    assert summary(check(postroom, html)) == [("no-unsubscribe-link", found)] * bool(found)
+
+
+def test_an_image_that_is_missing_for_some_is_their_error_alone(postroom):
+    postroom.write("weekly/seats/2.png", picture(20, kind="PNG"))
+    result = check(postroom, '<img src="seats/{{ seats }}.png" alt="">', status=2)
+    assert summary(result) == [("render-error", 2)]
 
 
 def test_the_finish_follows_the_limits_and_is_set_against_the_expiry(postroom):

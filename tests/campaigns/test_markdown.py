@@ -2,6 +2,8 @@
 
 import re
 
+import jinja2
+import mrml
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +14,7 @@ from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.links import Signer
+from campaigns.markup.markdown import markdown_to_html
 from campaigns.templates.assembly import TemplateError
 from recipients.people import Recipient
 
@@ -46,6 +49,13 @@ def mjml(inside, head=""):
     [
         ("# Hi {{ a }}", "<h1>Hi *Ada*</h1>"),
         ("**{{ none }}** **{{ spaced }}**", "<p><strong></strong> <strong> x </strong></p>"),
+        ("#\xa0Hi\n-\xa0One", "<h1>Hi</h1><ul><li>One</li></ul>"),
+        ("{% filter upper %}{{ campaign.sender }}{% endfilter %}", "<p>NEWS@EXAMPLE.COM</p>"),
+        ("[Go](https://bü-{{ 1 }}.example)", '<p><a href="https://b%C3%BC-1.example">Go</a></p>'),
+        ("**[Go](https://a.example){.button}**",
+         '<p><strong><a href="https://a.example" class="button-label button-face">Go</a></strong></p>'),
+        ("![](https://a.example){width={{ 80 }}}",
+         '<p><img src="https://a.example" alt="" class="picture" width="80"></p>'),
         ("{{ none }}\n\nText", "<p>Text</p>"),
         ("[Go]({{ url }})", '<p><a href="https://example.com/?a=(1)&amp;b">Go</a></p>'),
         ("See https://example.com, notes.md",
@@ -136,6 +146,13 @@ def test_mjml_keeps_the_html_in_its_texts_and_computes_with_values():
         ("<mj-text>Hello", "<mj-text> is not closed"),
         ('<mj-include path="/etc/passwd"/>', '{% include "FILE.mjml" %}'),
         ("<mj-divider <>", "is not closed"),
+        ("{% for _ in range(3001) %}<mj-spacer/>{% endfor %}", "limit of 3,000 MJML elements"),
+        ("{% for _ in range(51) %}<mj-carousel-image/>{% endfor %}", "limit of 50"),
+        pytest.param(
+            f'<mj-navbar a="{"a" * 99_999}">{"<mj-navbar-link/>" * 999}</mj-navbar>',
+            "too long to repeat",
+            id="inherited",
+        ),
         ('<mj-spacer height="{{ x }}"/>', "must be a plain word"),
     ],
 )
@@ -143,3 +160,50 @@ def test_a_mistake_in_mjml_names_its_line(inside, words):
     with pytest.raises(TemplateError) as caught:
         html_of(composer_of({"b.mjml": mjml(inside)}), x='1" a="')
     assert str(caught.value).startswith("b.mjml, line 2: ") and words in str(caught.value)
+
+
+def test_an_image_beside_a_button_stays():
+    assert "<td><img" in from_markdown(
+        "![](https://a.example/a.png) [Go](https://a.example){.button}"
+    )
+
+
+def test_filters_see_only_the_text_of_a_macro_in_another_language():
+    files = {"m.html": "{% macro n(x) %} {{ x }} {% endmacro %}"}
+    source = (
+        "{% from 'm.html' import n %}{{ n(a)|urlencode }} {{ n(a)|trim == a }} {{ not n('')|trim }}"
+    )
+    assert from_markdown(source, files, a="Ada") == "<p>%20Ada%20 True True</p>"
+
+
+def test_references_cannot_multiply_a_link_without_limit():
+    with pytest.raises(TemplateError, match="the links have more than 4,000,000 characters"):
+        from_markdown(f"[r]: https://a.example/{'a' * 5000}\n\n" + "[r] " * 1000)
+
+
+def test_an_inline_sheet_in_mjml_reaches_the_html_and_moves_nothing():
+    head = '<mj-style inline="inline">.a { color: red }</mj-style>'
+    source = mjml('<mj-table><tr><td class="a">One</td></tr></mj-table>', head)
+    html = html_of(composer_of({"b.mjml": source}, inliner="premailer"))
+    assert re.search(
+        r'<table[^>]*><tr><td style="[^"]*color: ?red[^>]*>One</td></tr></table>', html
+    )
+
+
+WORDS = st.lists(st.sampled_from(["Zoë", "a", "7", "x" * 80]), min_size=1, max_size=3).map(" ".join)
+
+
+@settings(max_examples=25)
+@given(WORDS, WORDS)
+def test_splicing_equals_rendering_and_then_converting(a, b):
+    text = "# {{ a }}\n\n*{{ b }}* [{{ a }}](https://a.example){.button}\n\n- {{ b }}"
+    rendered = jinja2.Template(text).render(a=a, b=b)
+    assert from_markdown(text, a=a, b=b) == markdown_to_html(rendered).replace("\n", "")
+    source = mjml('<mj-text>{{ a }}</mj-text><mj-image src="https://a.example" alt="{{ b }}"/>')
+    slow = mrml.to_html(
+        jinja2.Template(source).render(a=a, b=b), render_options=mrml.RenderOptions(fonts={})
+    )
+    fast = html_of(
+        composer_of({"b.mjml": source + "{{ '' if true else unsubscribe_url }}"}), a=a, b=b
+    )
+    assert fast.replace("\r\n", "\n") == slow.content

@@ -92,6 +92,7 @@ def test_a_stored_layout_changes_no_campaign_until_that_is_added_again(postroom,
         ),
         ("{% include 'many0.html' %}", {}, "a mail may include 500 files"),
         ("{% extends 'part.html' %}", {}, 'set layout = "FILE"'),
+        (" \n", {}, "body.html is empty"),
         ("x", {"layout": "many5.html"}, "a layout needs {{ content }}"),
         ("x", {"attachments": ["../secret.txt"]}, "is outside the folder"),
         ("x", {"attachments": ["link.html"]}, "is outside the folder"),
@@ -231,3 +232,17 @@ def test_a_template_for_single_mails_can_do_the_same_and_has_no_unsubscribe_link
     assert mail.message.get_content_type() == "multipart/related"
     assert mail.message["Reply-To"] == "help@example.com"
     assert 'href="https://example.com/r"' in mail.body() and "nsubscribe" not in mail.body()
+
+
+def test_a_long_address_in_an_extra_header_stays_readable(postroom, relay):
+    archive = f"<https://example.com/{'a' * 100}>"
+    postroom.send_campaign([ADA], headers={"List-Archive": archive})
+    assert f"\r\nList-Archive: {archive}\r\n".encode() in relay.mails[0].data
+
+
+def test_attachments_and_embedded_images_share_one_limit(postroom):
+    postroom.import_people([ADA])
+    postroom.write("weekly/big", bytes(14 * 2**20 - 100))
+    postroom.write("weekly/a.jpg", picture())
+    folder = postroom.write_campaign(html="<img src='cid:a.jpg'>", attachments=["big"])
+    assert "larger than the limit of 14 MB" in postroom.refusal("campaign", "add", folder)
