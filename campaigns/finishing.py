@@ -1,6 +1,7 @@
 """The last steps from an HTML document to a mail's two parts: styles, images and the text."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from campaigns.markup.errors import MarkupError
 from campaigns.templates.marks import SLOT
 from recipients.errors import did_you_mean
 
+_CUT_HINT = " In a name, write # as %23 and ? as %3F."
 PICTURE = "picture"
 """The class of an image in Markdown."""
 
@@ -43,7 +45,8 @@ class Finisher:
             if self.images is None or SLOT.search(showing.name):
                 return None
             if showing.name not in self.images:
-                hint = did_you_mean(showing.name, self.images)
+                is_cut = any(re.match(rf"{re.escape(showing.name)}[#?]", n) for n in self.images)
+                hint = _CUT_HINT if is_cut else did_you_mean(showing.name, self.images)
                 raise MarkupError(
                     f"the image {showing.name} is neither in the folder nor uploaded.{hint}",
                     showing.name,

@@ -20,7 +20,7 @@ MAX_FILES = 20_000
 
 def normal_name(name: str) -> str:
     """One spelling for each file. macOS stores "é" as two characters, and people type one."""
-    normal = posixpath.normpath(unicodedata.normalize("NFC", name))
+    normal = posixpath.normpath(unicodedata.normalize("NFC", name).replace("\\", "/"))
     if normal.startswith(("/", "../")) or normal == "..":
         raise InputError(f"{name} is outside the folder. Copy it in.")
     return normal

@@ -137,6 +137,7 @@ def _parse(text: str, model: type[SomeWording]) -> SomeWording:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         is_typeset = re.search(r"\xa0=|=\xa0|= *[“„‘«]", text)
         hint = ' Around "=", type plain spaces and straight quotes.' if is_typeset else ""
+        hint += " In a file's path, write / for \\." if "'\\'" in str(error) else ""
         raise InputError(f"{model.FILE}: {error}.{hint}") from None
     except ValidationError as error:
         raise InputError(f"{model.FILE}: {explain(error, model)}") from None

@@ -74,6 +74,7 @@ class Shape:
     url_starts: list[tuple[int, str]]
     """The values that begin a URL, each with the colon that follows it, if one does."""
     images: list[Showing]
+    outline: Outline
 
     def fill(self, values: list[str]) -> tuple[list[bytes], list[bytes]]:
         """The text and the HTML. Most values read the same in both, and are encoded once."""
@@ -130,7 +131,9 @@ class ShapeCache:
         made: object
         try:
             made, size_bytes = (
-                _convert(marked, template.language, finisher) if finisher else _encode_text(marked)
+                _convert(outline, marked, template.language, finisher)
+                if finisher
+                else _encode_text(marked)
             )
         except MarkupError as error:  # Kept too, or each recipient would pay for finding it.
             made, size_bytes = MarkupError(str(error), SLOT.split(error.near)[0]), 0
@@ -138,7 +141,9 @@ class ShapeCache:
         return made
 
 
-def _convert(marked: str, language: Region, finisher: Finisher) -> tuple[Shape | _Unsettled, int]:
+def _convert(
+    outline: Outline, marked: str, language: Region, finisher: Finisher
+) -> tuple[Shape | _Unsettled, int]:
     document = Document.of(marked, language)
     # MJML computes with its attributes, so it must see their real values.
     if language is Region.MJML and (unsettled := _unsettled(positions(document.source, SLOT))):
@@ -160,6 +165,7 @@ def _convert(marked: str, language: Region, finisher: Finisher) -> tuple[Shape |
             if found[index] & {Position.URL_START, Position.SCHEME}
         ],
         finished.images,
+        outline,
     )
     return shape, shape.html.size_bytes + shape.text.size_bytes
 
@@ -202,7 +208,10 @@ def _settle(
         if value in template.authored:
             continue
         if position is Position.NAME:
-            complaint = "cannot stand in a script or as the name of a tag or attribute."
+            complaint = (
+                "cannot stand in a script or as the name of a tag or attribute. "
+                "In Markdown, write a link as [label]({{ … }})."
+            )
         elif not (_PLAIN_TOKEN.fullmatch(value) or finisher.is_own_image(value)):
             complaint = (
                 "must be a plain word, number or colour. Other values may stand only in text "

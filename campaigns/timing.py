@@ -36,7 +36,8 @@ def plan_timing(campaign: Campaign, wish: Wish, usual_zone: str | None, now: dat
     """Changes nothing. `usual_zone` is the setting's."""
     at = None if wish.at is None or _says(wish.at, "now") else read_time(wish.at)
     ends = None if wish.expires is None or _says(wish.expires, "never") else read_time(wish.expires)
-    zone = _choose_zone(at, wish.timezone, campaign.defined_timezone or usual_zone, now)
+    usual_zone = campaign.defined_timezone or campaign.timezone or usual_zone
+    zone = _choose_zone(at, wish.timezone, usual_zone, now)
     if zone is None:
         if at or ends or campaign.defined_expires:
             raise InputError(

@@ -1,6 +1,7 @@
 """Reads a user's file, whatever it was saved as. The path "-" is standard input."""
 
 import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -10,6 +11,8 @@ from recipients.errors import InputError
 
 # A token such as "+AGEAYg-" in a link is valid text in these, and would be read as other letters.
 _LOOK_LIKE_ASCII = ("utf-7", "hz-gb-2312")
+# Western text never scores high, since few of its letters differ from ASCII.
+_USUAL = re.compile(r"utf.*|(windows-|cp)1252|iso-?8859-15?", re.IGNORECASE)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -28,7 +31,12 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    return "".join(TextFile(path.name, read_bytes(path, max_bytes)))
+    """For what a mail says, which cannot be taken back: a doubtful guess is refused."""
+    file = TextFile(path.name, read_bytes(path, max_bytes))
+    text = "".join(file)
+    if file.is_doubtful and not text.isascii():
+        raise InputError(f"It is not clear how {path.name} is encoded. Save it as UTF-8.")
+    return text
 
 
 class TextFile:
@@ -41,6 +49,7 @@ class TextFile:
         self.data = data
         found = chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=_LOOK_LIKE_ASCII)
         self._encoding = found["encoding"] or "utf-8"
+        self.is_doubtful = found["confidence"] < 0.3 and not _USUAL.fullmatch(self._encoding)
 
     def __iter__(self) -> Iterator[str]:
         no_text = InputError(

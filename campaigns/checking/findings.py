@@ -17,6 +17,8 @@ class Kind(StrEnum):
     EMPTY_LINK = "empty-link"
     RELATIVE_LINK = "relative-link"
     LOCAL_LINK = "localhost-link"
+    MISTYPED_LINK = "mistyped-link"
+    STRAY_TEXT = "stray-text"
     NO_ALT_TEXT = "no-alt-text"
     NO_UNSUBSCRIBE_LINK = "no-unsubscribe-link"
     MANY_SHAPES = "many-shapes"

@@ -10,12 +10,21 @@ from campaigns.checking.findings import Kind
 from campaigns.html.tags import Tag, find_tags
 from campaigns.templates.marks import SLOT
 
+_LINKING = ("a", "area", "img", "link")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:", re.IGNORECASE)
 _WEB = re.compile(r"https?:/*(?:[^/?#]*@)?(\[[^\]]*\]|[^/?#:]*)", re.IGNORECASE)
 _DECIDING = re.compile(r"[^/?#]*(?://[^/?#]*)?")
 """The scheme and the host: all of an address that the verdict depends on."""
 _LOCAL_NAME = re.compile(r"(?:.*\.)?localhost\.?", re.IGNORECASE)
+_NEARLY_WEB = re.compile(
+    r"(?!https?:)h{0,2}t{1,3}p{1,2}s{0,2}:|https?:/*https?:|https?;", re.IGNORECASE
+)
+_STRAY = re.compile(
+    r"(?P<markup>\{:? ?(?:\.button|width=)[^{}\n]{0,20}\}|!?\[[^][\n]{1,200}\]\([^()\n]{1,200}\))"
+    r"|Ã[\xa0-\xbf]|â€."
+)
 _COMPLAINTS = {
+    Kind.MISTYPED_LINK: "does not begin as a web address does",
     Kind.EMPTY_LINK: "leads nowhere",
     Kind.RELATIVE_LINK: "is relative, so it leads nowhere in a mail. Begin it with https://",
     Kind.LOCAL_LINK: "leads to the reader's own computer",
@@ -28,6 +37,8 @@ class Flaw:
     words: str
     near: str
     """Text by which to find its place in the templates."""
+    value: int | None = None
+    """Or else the index of a value that stands there."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +51,9 @@ class Address:
     def flaw(self, values: list[str]) -> Flaw | None:
         url = "".join(values[int(p)] if at % 2 else p for at, p in enumerate(self.pieces))
         if kind := judge_address(url):
-            shown = "a value" if len(self.pieces) > 1 else f'"{url[:80]}"'
-            return Flaw(kind, f"the {self.what} to {shown} {_COMPLAINTS[kind]}", self.near)
+            value = int(self.pieces[1]) if len(self.pieces) > 1 else None
+            shown = f'"{url[:80]}"' if value is None else "a recipient's value"
+            return Flaw(kind, f"the {self.what} to {shown} {_COMPLAINTS[kind]}", self.near, value)
         return None
 
 
@@ -56,18 +68,32 @@ def inspect(html: str, public_url: str) -> Inspection:
     """Of HTML with slots in it. `public_url` is judged once, and not in every link to it."""
     found = Inspection()
     for tag in find_tags(html):
-        if tag.name in ("a", "area", "img") and not tag.in_comment:
+        if tag.name.startswith("v:") or (tag.name in _LINKING and not tag.in_comment):
             for each in _inspect_tag(tag, public_url):
                 found.flaws.add(each) if isinstance(each, Flaw) else found.personal.append(each)
     return found
 
 
+def stray_text(text: str) -> Iterator[Flaw]:
+    """In what a reader sees."""
+    for found in _STRAY.finditer(text):
+        shown = SLOT.sub("…", found[0])
+        words = (
+            "is shown as it is typed. In Markdown, write an address with spaces as (<a b.png>)"
+            if found["markup"]
+            else "looks like a letter in the wrong encoding"
+        )
+        yield Flaw(Kind.STRAY_TEXT, f'"{shown}" {words}', SLOT.split(found[0])[0])
+
+
 def judge_address(url: str) -> Kind | None:
     url = url.strip()
+    if _NEARLY_WEB.match(url):
+        return Kind.MISTYPED_LINK
     if web := _WEB.match(url):
         return Kind.EMPTY_LINK if not web[1] else Kind.LOCAL_LINK if _is_local(web[1]) else None
     if scheme := _SCHEME.match(url):
-        if _is_local(scheme[0][:-1]) or scheme[0].lower() == "file:":
+        if _is_local(scheme[0][:-1]) or scheme[0].lower() == "file:" or len(scheme[0]) == len("C:"):
             return Kind.LOCAL_LINK
         return Kind.EMPTY_LINK if scheme.end() == len(url) else None
     if url in ("", "#"):
@@ -79,7 +105,7 @@ def _inspect_tag(tag: Tag, public_url: str) -> Iterator[Flaw | Address]:
     written = {each.name: each.value for each in reversed(list(tag.attributes()))}
     name, what = ("src", "image's link") if tag.name == "img" else ("href", "link")
     url = written.get(name)
-    near = SLOT.split(url or "")[0] or f'{name}="{"" if url else chr(34)}'
+    near = SLOT.split(url or "")[0] or ("" if url else f'{name}=""')
     is_ours = bool(url and url.startswith((f"{public_url}/", "cid:")))
     if tag.name == "img" and "alt" not in written:
         shown = "an image" if is_ours or not url or SLOT.search(url) else f'the image "{url[:80]}"'

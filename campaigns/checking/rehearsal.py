@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from campaigns.checking.findings import Finding, Kind, Severity
-from campaigns.checking.markup import Flaw, Inspection, inspect, judge_address
+from campaigns.checking.markup import Flaw, Inspection, inspect, judge_address, stray_text
 from campaigns.composing import Composer
 from campaigns.images.showing import Showing
 from campaigns.links import BUILT_IN_FIELDS
@@ -63,16 +63,16 @@ class _Rehearsal:
             if fields.get(name) in (None, ""):
                 self._empty[name] += 1
         try:
-            flaws = self._render(fields)
+            shape, flaws = self._render(fields)
         except TemplateError as error:
             # One line fails in one way for many, each time with another value in the message.
             place = str(error).partition(": ")[0]
             self._count(place, recipient, Severity.ERROR, Kind.RENDER_ERROR, str(error))
             return
         for flaw in flaws:
-            is_new = flaw not in self._findings and flaw.near
-            place = f"{self._templates.html.place_of(flaw.near)}: " if is_new else ""
-            self._count(flaw, recipient, Severity.WARNING, flaw.kind, f"{place}{flaw.words}.")
+            key = flaw.kind, flaw.words, flaw.near
+            place = "" if key in self._findings else self._place_of(flaw, shape)
+            self._count(key, recipient, Severity.WARNING, flaw.kind, f"{place}{flaw.words}.")
 
     def result(self) -> Result:
         findings = [*self._findings.values(), *self._about_the_campaign()]
@@ -85,7 +85,7 @@ class _Rehearsal:
             self._images,
         )
 
-    def _render(self, fields: dict[str, Any]) -> set[Flaw]:
+    def _render(self, fields: dict[str, Any]) -> tuple[Shape, set[Flaw]]:
         renderer = self._composer.renderer
         subject = self._templates.subject.render(fields)
         renderer.extra_headers(fields)
@@ -109,13 +109,21 @@ class _Rehearsal:
         way_out = fields["unsubscribe_url"]
         if not any(way_out in values[index] for _, index, _ in reversed(shape.text.gaps)):
             flaws.add(_NO_WAY_OUT)
-        return flaws
+        return shape, flaws
+
+    def _place_of(self, flaw: Flaw, shape: Shape) -> str:
+        template = self._templates.html
+        if flaw.value is not None:
+            return f"{template.place_of_value(shape.outline, flaw.value)}: "
+        return f"{template.place_of(flaw.near)}: " if flaw.near else ""
 
     def _inspect(self, shape: Shape, values: int) -> Inspection:
         self._shapes += 1
         self._images.update(shape.images)
-        html = binascii.a2b_qp(b"".join(shape.html.fill([*map(slot, range(values))]))).decode()
+        slots = [*map(slot, range(values))]
+        text, html = (binascii.a2b_qp(b"".join(part)).decode() for part in shape.fill(slots))
         self._inspections[shape] = inspection = inspect(html, self._public_url)
+        inspection.flaws.update(stray_text(text))
         return inspection
 
     def _count(
@@ -138,7 +146,7 @@ class _Rehearsal:
                 "Use fewer conditions, loops and values in styles."
             )
             yield Finding(Severity.WARNING, Kind.MANY_SHAPES, words)
-        first_uses = {use.name: use for use in reversed(self._templates.required)}
+        first_uses = {e.name: e for e in reversed(self._templates.required) if e.leaves_a_gap}
         for name, use in sorted(first_uses.items()):
             if self._empty[name]:
                 words = f'{use.place}: "{name}" is empty. Give it a default: {name}|default("…")'

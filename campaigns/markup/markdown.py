@@ -1,7 +1,8 @@
-"""CommonMark with tables, strike-through and bare addresses as links, and two marks for mail:
+"""CommonMark with tables, strike-through and bare addresses as links, and these marks:
 
 [Read on](https://example.com){.button}
 ![A boat](boat.jpg){width=200}
+## Offers {#offers}
 """
 
 import re
@@ -26,8 +27,9 @@ a.button-label { color: #ffffff; font-weight: bold; text-decoration: none; }
 .picture { max-width: 100%; height: auto; border: 0; }
 </style>"""
 
-_BUTTON = re.compile(r"\{:? ?\.button ?\}")
-_WIDTH = re.compile(r"""\{:? ?width=["']?(\w+?)(?:px)?["']? ?\}""")
+_BUTTON = re.compile(r" ?\{:? ?\.button ?\}")
+_ANCHOR = re.compile(r" ?\{#([\w-]+)\}$")
+_WIDTH = re.compile(r""" ?\{:? ?width=["']?(\w+?%?)(?:px)?["']? ?\}""")
 # Word processors, and a Mac with Option still held down for the "#", type a no-break space.
 _HARD_SPACE_AFTER_MARK = re.compile(r"^( {0,20}(?:#{1,6}|[-*+>]|\d{1,9}[.)]))\xa0", re.MULTILINE)
 # Outlook pads and colours a cell, but not a link.
@@ -69,6 +71,8 @@ def _for_mail(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "table_open":
             token.attrs.update({"class": "table", "cellpadding": "0", "cellspacing": "0"})
+        if token.children and tokens[-1].type == "heading_open":
+            _read_anchor(tokens[-1], token.children[-1])
         if after_buttons:
             token, after_buttons = _html("html_block", "</td></tr></table>\n"), False
         elif token.children and _read_marks(token.children):
@@ -78,6 +82,12 @@ def _for_mail(state: StateCore) -> None:
             token.children = _as_cells(token.children, is_row=after_buttons)
         tokens.append(token)
     state.tokens[:] = tokens
+
+
+def _read_anchor(heading: Token, last: Token) -> None:
+    if last.type == "text" and (found := _ANCHOR.search(last.content)):
+        heading.attrSet("id", found[1])
+        last.content = last.content[: found.start()]
 
 
 def _read_marks(children: list[Token]) -> bool:

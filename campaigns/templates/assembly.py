@@ -33,9 +33,17 @@ _LANGUAGES = {
     **dict.fromkeys([".md", ".markdown"], Region.MARKDOWN),
     ".mjml": Region.MJML,
 }
+_RAW_BLOCK = r"\{%-?\s*raw\s*-?%\}.*?(?:\{%-?\s*endraw\s*-?%\}|\Z)"
+# A heading's {#anchor}, and CSS such as @media print{#logo{…}}. Jinja would take either for a
+# comment, and drop all up to the end of the next real one.
+_NO_COMMENT = re.compile(
+    _RAW_BLOCK + r"|(?P<opener>\{#)(?=[\w-]{1,100}\}|[\w-][^{}\n]{0,200}(?<!#)\{[^{%#])", re.DOTALL
+)
+_WHOLE_DOCUMENT = re.compile(r"\s*<(?:!doctype|html|mjml)\b", re.IGNORECASE)
+_MARKDOWN_ESCAPE = re.compile(r"\\(?=[*|#_])")
 _TAG_ON_ITS_OWN = re.compile(
-    r"\{%-?\s*raw\s*-?%\}.*?(?:\{%-?\s*endraw\s*-?%\}|\Z)"
-    r"|^[ \t]*+(\{%(?!-?\s*(?:include|raw)\b)(?:(?![-+]?%\}|\{%)[^\n])*+)([-+]?%\})[ \t]*\n",
+    _RAW_BLOCK
+    + r"|^[ \t]*+(\{%(?!-?\s*(?:include|raw)\b)(?:(?![-+]?%\}|\{%)[^\n])*+)([-+]?%\})[ \t]*\n",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -68,6 +76,8 @@ class Assembly:
         self.language = language_of(layout or name) or Region.HTML
         body = self.included(name, self.language)
         if layout:
+            if _WHOLE_DOCUMENT.match(self._find(name)):
+                raise TemplateError(f"{name} is a whole document, so it can have no layout.")
             splicer = _Splicer(self, self.language, body)
             body = self._read(layout, self._find(layout), splicer)
             if splicer.content is not None:
@@ -88,11 +98,14 @@ class Assembly:
         offset = len(self._names) * _LINES_PER_FILE
         self._names.append(name)
         source = re.sub(r"\r\n?", "\n", source)
-        if foreign := foreign_placeholders(source)[:_MAX_COMPLAINTS]:
+        source = _NO_COMMENT.sub(_as_text, source)
+        is_markdown = language_of(name) is Region.MARKDOWN
+        as_read = _MARKDOWN_ESCAPE.sub("", source) if is_markdown else source
+        if foreign := foreign_placeholders(as_read)[:_MAX_COMPLAINTS]:
             raise TemplateError(
                 "\n".join(f"{self.place(offset + n)}: {said}" for n, said in foreign)
             )
-        if language_of(name) is Region.MARKDOWN:
+        if is_markdown:
             source = _TAG_ON_ITS_OWN.sub(_without_its_line, source)
         with self.explaining(offset):
             tree = self.sandbox.parse(source)
@@ -132,7 +145,9 @@ class Assembly:
         try:
             yield
         except jinja2.TemplateSyntaxError as error:
-            raise self.error(offset + error.lineno, str(error.message)) from None
+            message = str(error.message)
+            hint = ". Type straight quotes here." if re.search("char '[“”„‘’]", message) else ""
+            raise self.error(offset + error.lineno, message + hint) from None
         except (RecursionError, SyntaxError):
             name = self._names[offset // _LINES_PER_FILE]
             raise TemplateError(f"{name}: the template is nested too deeply.") from None
@@ -215,6 +230,9 @@ class _Splicer(NodeTransformer):
 
     def visit_Getattr(self, node: nodes.Getattr) -> nodes.Node:
         fact = self._fact(node)
+        if fact is None and _is_name(node.node, "campaign") and not hasattr(str, node.attr):
+            known = " and ".join(f"campaign.{each}" for each in self._assembly.facts)
+            raise self._assembly.error(node.lineno, f"there are only {known}.")
         return self.generic_visit(node) if fact is None else nodes.Const(fact, lineno=node.lineno)
 
     def visit_TemplateData(self, node: nodes.TemplateData) -> nodes.Node:
@@ -245,6 +263,10 @@ def _is_name(node: nodes.Node, name: str) -> bool:
 
 def _output(text: str) -> nodes.Node:
     return nodes.Output([nodes.TemplateData(text)]).set_lineno(1)
+
+
+def _as_text(found: re.Match[str]) -> str:
+    return "{% raw %}{#{% endraw %}" if found["opener"] else found[0]
 
 
 def _without_its_line(found: re.Match[str]) -> str:

@@ -21,6 +21,27 @@ def required_fields(tree: nodes.Template, used: set[str]) -> dict[str, int]:
     return lines
 
 
+def unguarded_fields(node: nodes.Node, guarded: frozenset[str] = frozenset()) -> set[str]:
+    """Those that are output without a default, outside any condition or loop that asks about them."""
+    if isinstance(node, nodes.If | nodes.CondExpr | nodes.For):
+        asked = node.iter if isinstance(node, nodes.For) else node.test
+        names = [asked, *asked.find_all(nodes.Name)]
+        guarded |= {each.name for each in names if isinstance(each, nodes.Name)}
+    if isinstance(node, nodes.Output):
+        plain = [each for each in node.nodes if not isinstance(each, nodes.CondExpr)]
+        found = {name.name for each in plain for name in _without_default(each)}
+    elif isinstance(node, nodes.CondExpr):
+        sides = filter(None, [node.expr1, node.expr2])
+        found = {name.name for each in sides for name in _without_default(each)}
+    elif isinstance(node, nodes.Assign):
+        found = {name.name for name in _without_default(node.node)}
+    else:
+        found = set()
+    for child in node.iter_child_nodes():
+        found |= unguarded_fields(child, guarded)
+    return found - guarded
+
+
 def _without_default(node: nodes.Node) -> Iterator[nodes.Name]:
     if isinstance(node, nodes.Name):
         yield node

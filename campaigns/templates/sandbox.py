@@ -10,6 +10,8 @@ from jinja2 import (
     ChainableUndefined,
     TemplateRuntimeError,
     TemplateSyntaxError,
+    Undefined,
+    UndefinedError,
     nodes,
     pass_eval_context,
 )
@@ -85,6 +87,7 @@ class Sandbox(SandboxedEnvironment):
         self.characters_written_once = 0
         self._may_mutate = False
         self.filters.update(join=self._join, _concatenate=concatenate, indent=_indent, random=_draw)
+        self.filters.update(default=_default, d=_default)
         if html:
             self.concat = capture  # type: ignore[method-assign]
             self.filters.update(safe=self._safe, replace=self._replace, trim=self._trim)
@@ -134,6 +137,10 @@ class Sandbox(SandboxedEnvironment):
         # A field named "items" or "values" is the field, not the method.
         if type(obj) is dict and attribute in obj:
             return obj[attribute]
+        if type(obj) in (str, int, float, bool) and obj != "" and not hasattr(obj, attribute):
+            raise TemplateRuntimeError(
+                f'{str(obj)[:80]!r} is one value, and has no part "{attribute}".'
+            )
         return super().getattr(obj, attribute)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
@@ -152,6 +159,8 @@ class Sandbox(SandboxedEnvironment):
         # Only for functions that ask for the context, and a template can reach none.
         kwargs.pop("_loop_vars", None)
         kwargs.pop("_block_vars", None)
+        if isinstance(function, Undefined) and function._undefined_exception is UndefinedError:
+            return function  # As in towns.split(","), for someone who has none.
         if not isinstance(function, Macro | LoopContext | BlockReference):
             costs.pay_for_call(run, function, args, kwargs)
             return run.keep(function(*args, **kwargs))
@@ -196,6 +205,14 @@ class Sandbox(SandboxedEnvironment):
         if isinstance(value, Captured) and value.parts and chars is None:
             return values.trim(value)
         return do_trim(value, chars)
+
+
+def _default(value: object, default_value: object = "", boolean: bool = False) -> object:
+    """A missing value is empty, and still so after another filter: name|title|default("you")."""
+    is_empty = (
+        value is None or isinstance(value, Undefined) or (isinstance(value, str) and not value)
+    )
+    return default_value if is_empty or (boolean and not value) else value
 
 
 def _indent(value: object, width: int | str = 4, first: bool = False, blank: bool = False) -> str:

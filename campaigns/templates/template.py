@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import nodes
 
 from campaigns.templates.assembly import Assembly, TemplateError
-from campaigns.templates.fields import required_fields
+from campaigns.templates.fields import required_fields, unguarded_fields
 from campaigns.templates.marks import literal
 from campaigns.templates.sandbox import SAFE_REFUSED
 from campaigns.templates.values import Space, Value, flatten
@@ -27,6 +27,8 @@ _ADDRESS_LIKE = re.compile(r"[/@:.]")
 class FieldUse:
     name: str
     place: str
+    leaves_a_gap: bool
+    """Whether it is output even when it is empty."""
 
 
 class Template:
@@ -39,8 +41,12 @@ class Template:
         with assembly.explaining():
             self._refuse_unsafe(tree, assembly.html)
             required = required_fields(tree, self.fields)
+            unguarded = unguarded_fields(tree)
             code = sandbox.compile(sandbox.prepare(tree), filename=_FILE_NAME)
-        self.required = [FieldUse(field, assembly.place(line)) for field, line in required.items()]
+        self.required = [
+            FieldUse(field, assembly.place(line), field in unguarded)
+            for field, line in required.items()
+        ]
         self.authored = sandbox.authored
         self._sandbox = sandbox
         self._template = sandbox.template_class.from_code(sandbox, code, sandbox.globals)
@@ -92,6 +98,9 @@ class Template:
                 offset = found + len(text) if found >= 0 else offset
         return self._writing.line_at(offset)
 
+    def place_of_value(self, outline: Outline, index: int) -> str:
+        return self._assembly.place(self.line_of(outline, index))
+
     def has_written(self, text: str) -> bool:
         return self._writing.find(text) >= 0
 
@@ -138,13 +147,17 @@ class _Writing:
 
     def __init__(self, tree: nodes.Template) -> None:
         self._pieces = [each for each in tree.find_all(nodes.TemplateData) if each.data]
-        self._starts = [0, *accumulate(len(each.data) for each in self._pieces)]
-        self.text = "".join(each.data for each in self._pieces)
+        # A NUL stands for each of Jinja's tags, so that href="{{ url }}" is not found as href="".
+        self._starts = [0, *accumulate(len(each.data) + 1 for each in self._pieces)]
+        self.text = "\0".join(each.data for each in self._pieces)
 
     def find(self, text: str) -> int:
         """What follows a tag tells it from its like, but may have come from elsewhere."""
-        found = self.text.find(text)
-        return found if found >= 0 else self.text.find("".join(text.partition(">")[:2]))
+        tag = "".join(text.partition(">")[:2])
+        for before, sought in [('"', text), ("'", text), ("(", text), ("", text), ("", tag)]:
+            if (found := self.text.find(before + sought)) >= 0:
+                return found + len(before)
+        return -1
 
     def line_at(self, end: int) -> int:
         """The line on which the text up to this offset ends."""

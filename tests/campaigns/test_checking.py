@@ -85,7 +85,22 @@ def test_warnings_name_their_place_and_stop_nothing(postroom):
     said = postroom.run("campaign", "schedule", "weekly").stdout
     assert 'body.html, line 3: the link to "http://localhost:8000/…"' in said
     assert 'body.html, line 4: the image "https://example.com/a.png" has no alt text' in said
+    assert "body.html, line 2: the link to a recipient's value is relative" in said
     assert "is scheduled for" in said
+
+
+def test_a_field_that_the_template_asks_about_may_be_empty(postroom):
+    html = '{% if first_name %}Hi {{ first_name }}{% endif %} {{ site if site else "none" }}'
+    assert summary(check(postroom, html)) == []
+
+
+def test_markdown_that_shows_as_typed_and_garbled_letters_are_warned_of(postroom):
+    postroom.write("weekly/a.md", "![Boat](my boat.png)\n\ncafÃ©")
+    messages = sorted(each["message"] for each in check(postroom, "", body="a.md")["findings"])
+    assert [each[:26] for each in messages] == [
+        'a.md, line 1: "![Boat](my ',
+        'a.md, line 3: "Ã©" looks l',
+    ]
 
 
 def test_the_largest_size_is_that_of_the_mail_which_is_sent(postroom, relay):
@@ -147,7 +162,8 @@ def test_the_finish_follows_the_limits_and_is_set_against_the_expiry(postroom):
         (Kind.EMPTY_LINK, ["", " ", "#", "https://", "mailto:"]),
         (Kind.RELATIVE_LINK, ["/a", "a.html", "www.example.com", "//example.com", "?a=b:c"]),
         (Kind.LOCAL_LINK, ["HTTP://LocalHost", "localhost:80/a", "http://a@127.0.0.1:1", "http://[::1]/",
-                           "http://0.0.0.0", "https://app.localhost", "file:///a.html"]),
+                           "http://0.0.0.0", "https://app.localhost", "file:///a.html", r"C:\a.pdf"]),
+        (Kind.MISTYPED_LINK, ["htps://example.com", "ttps://example.com", "https://https://a.example"]),
     ],
 )  # fmt: skip
 def test_addresses(kind, urls):

@@ -152,3 +152,9 @@ def test_a_campaign_that_has_started_is_never_overdue(postroom, relay):
     postroom.move_clock(3 * DAY)
     postroom.run("mass-mailing")
     assert relay.recipients == readers(3)
+
+
+def test_another_time_is_in_the_same_zone(postroom):
+    postroom.add_campaign()
+    schedule(postroom, "--at", f"{AT} Asia/Tokyo")
+    assert "10:00 Asia/Tokyo" in schedule(postroom, "--at", "2097-03-02 10:00")

@@ -59,6 +59,10 @@ def test_a_value_is_never_markup(html, expected):
         ("{{ '%c'|format(x) }}", 0xD83C, "half of a character"),
         ("{{ '{:c}'.format(x) }}", 0xD83C, "half of a character"),
         ("{{ '%c' % x }}", 0xD83C, "half of a character"),
+        ("{{ x.first }}", "Ann A", 'is one value, and has no part "first"'),
+        ("{{ campaign.name }}", "a", "only campaign.sender and campaign.locale"),
+        ("{{ x|default(“a”) }}", "a", "Type straight quotes"),
+        ('<a href="/?%7B%7B%20email%20%7D%7D">', "a", "{{ email }}"),
         ("{{ x.upper }}", "a", "Is a () missing?"),
         ("{% if x %}", "a", "Unexpected end of template"),
     ],
@@ -91,3 +95,8 @@ def test_a_field_may_have_the_name_of_a_method_or_function():
 )
 def test_the_text_alternative_reads_well(html, text):
     assert html_to_text(html) == text + "\n"
+
+
+def test_minified_css_is_no_comment():
+    html = render("<style>@media print{#a{color:red}}</style>Hi{#b#}{# c #}")
+    assert html == "<style>@media print{#a{color:red}}</style>Hi"

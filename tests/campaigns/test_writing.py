@@ -93,6 +93,8 @@ def test_a_stored_layout_changes_no_campaign_until_that_is_added_again(postroom,
         ("{% include 'many0.html' %}", {}, "a mail may include 500 files"),
         ("{% extends 'part.html' %}", {}, 'set layout = "FILE"'),
         (" \n", {}, "body.html is empty"),
+        ("<html>", {"layout": "letter.html"}, "is a whole document"),
+        ("Ciao, la novità è qui.".encode("cp1252"), {}, "not clear how body.html is encoded"),
         ("x", {"layout": "many5.html"}, "a layout needs {{ content }}"),
         ("x", {"attachments": ["../secret.txt"]}, "is outside the folder"),
         ("x", {"attachments": ["link.html"]}, "is outside the folder"),
@@ -246,3 +248,16 @@ def test_attachments_and_embedded_images_share_one_limit(postroom):
     postroom.write("weekly/a.jpg", picture())
     folder = postroom.write_campaign(html="<img src='cid:a.jpg'>", attachments=["big"])
     assert "larger than the limit of 14 MB" in postroom.refusal("campaign", "add", folder)
+
+
+def test_a_placeholder_is_found_behind_markdowns_escapes(postroom):
+    postroom.import_people([ADA])
+    postroom.write("weekly/a.md", r"Hi \*\|FNAME\|\*")
+    assert "Mailchimp" in postroom.refusal("campaign", "add", postroom.write_campaign(body="a.md"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_a_body_may_be_saved_as_windows_does(postroom, relay, encoding):
+    text = "Grüße aus Köln, schön dass Sie da sind"
+    postroom.send_campaign([ADA], html=text.encode(encoding))
+    assert relay.mails[0].body().startswith(text)
