@@ -26,6 +26,10 @@ def normal_name(name: str) -> str:
     return normal
 
 
+def attachment_names(wording: Wording) -> list[str]:
+    return list(dict.fromkeys(map(normal_name, wording.attachments)))
+
+
 class Folder(ABC):
     """It is asked for files by their normal names."""
 

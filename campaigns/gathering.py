@@ -17,7 +17,7 @@ from campaigns.compiling import compile_templates
 from campaigns.content import Content, SomeWording
 from campaigns.definition import Wording
 from campaigns.files import file_size, store_file
-from campaigns.folders import Folder, normal_name
+from campaigns.folders import Folder, attachment_names, normal_name
 from campaigns.images import limits
 from campaigns.images.showing import Showing
 from campaigns.images.store import (
@@ -115,7 +115,7 @@ def learn_from(
         for name in content.embedded
     }
     size_bytes = sum(len(image_bytes(db, content.images[n], embedded[n])) for n in embedded)
-    attached = {*map(normal_name, content.definition.attachments)}
+    attached = attachment_names(content.definition)
     _limit_carried(size_bytes + sum(file_size(db, content.files[name]) for name in attached))
     return replace(content, embedded=embedded)
 
@@ -146,7 +146,7 @@ def _parse(text: str, model: type[SomeWording]) -> SomeWording:
 def _attachments(db: Database, folder: Folder, wording: Wording) -> dict[str, str]:
     digests = {}
     size_bytes = 0
-    for name in dict.fromkeys(map(normal_name, wording.attachments)):
+    for name in attachment_names(wording):
         data = folder.data(name, MAX_CARRIED_BYTES)
         size_bytes += len(data)
         _limit_carried(size_bytes)

@@ -9,7 +9,7 @@ from campaigns.content import Content
 from campaigns.definition import Wording
 from campaigns.files import load_file
 from campaigns.finishing import Finisher, content_id
-from campaigns.folders import normal_name
+from campaigns.folders import attachment_names
 from campaigns.images.store import image_bytes
 from campaigns.mime.headers import extra_header
 from campaigns.mime.parts import Attachment, alternative, file_part, mixed, related
@@ -47,7 +47,7 @@ class Renderer:
     ) -> Self:
         attached = [
             file_part(Attachment(posixpath.basename(name), load_file(db, content.files[name])))
-            for name in dict.fromkeys(map(normal_name, content.definition.attachments))
+            for name in attachment_names(content.definition)
         ]
         embedded = {}
         for name, width in content.embedded.items():

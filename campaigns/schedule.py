@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from campaigns.store import Campaign, State, find_campaign
+from campaigns.store import ON_ITS_WAY, Campaign, State, find_campaign
 from recipients.database import Database, execute, wake_workers
 from recipients.errors import InputError
 
@@ -16,8 +16,8 @@ class Move(StrEnum):
 
 _ALLOWED_FROM = {
     Move.SCHEDULE: {State.DRAFT, State.SCHEDULED, State.PAUSED},  # Until it has started.
-    Move.PAUSE: {State.SCHEDULED, State.SENDING, State.PAUSED},
-    Move.RESUME: {State.SCHEDULED, State.SENDING, State.PAUSED},
+    Move.PAUSE: ON_ITS_WAY,
+    Move.RESUME: ON_ITS_WAY,
     Move.CANCEL: set(State) - {State.EXPIRED},
 }
 

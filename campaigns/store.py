@@ -19,6 +19,9 @@ class State(StrEnum):
     EXPIRED = "expired"
 
 
+ON_ITS_WAY = {State.SCHEDULED, State.SENDING, State.PAUSED}
+
+
 @dataclass(frozen=True)
 class Campaign:
     id: int

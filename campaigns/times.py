@@ -9,6 +9,7 @@ from pydantic import BeforeValidator
 
 from campaigns.zones import OFFSET, find_zone, read_offset, show_offset
 from recipients.errors import InputError
+from recipients.validation import validating
 
 _EXAMPLE = '"2027-03-02 09:00"'
 # Not from `calendar`, whose names follow the machine's locale.
@@ -111,11 +112,9 @@ def read_time(written: str) -> WrittenTime:
 
 def _fixed_time(value: object) -> str:
     text = value.isoformat() if isinstance(value, date | time) else str(value)
-    try:
+    with validating():
         if isinstance(read_time(text).day, int):
             raise ValueError(f'"{text}" depends on the day on which it is read. Give the date')
-    except InputError as error:
-        raise ValueError(str(error)) from None
     return text
 
 

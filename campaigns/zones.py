@@ -12,6 +12,7 @@ from typing import Annotated
 from pydantic import AfterValidator
 
 from recipients.errors import InputError
+from recipients.validation import validating
 
 OFFSET = r"(?:utc|gmt)? ?[+-]\d{1,2}(?::?[0-5]\d)?"
 _LARGEST_OFFSET = timedelta(hours=14)
@@ -72,10 +73,8 @@ def find_zone(written: str) -> tzinfo:
 
 
 def _proper_name(written: str) -> str:
-    try:
+    with validating():
         return str(find_zone(written))
-    except InputError as error:
-        raise ValueError(str(error)) from None
 
 
 ZoneName = Annotated[str, AfterValidator(_proper_name)]

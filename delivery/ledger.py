@@ -21,6 +21,7 @@ from recipients.database import (
     fetch_all,
     fetch_column,
     fetch_one,
+    fetch_tuples,
     integer_array,
 )
 from recipients.errors import InputError
@@ -155,7 +156,7 @@ def pending_by_provider(db: Database, campaign_id: int) -> dict[str, int]:
         FROM open_batch JOIN batch ON batch.id = batch_id
         WHERE open_batch.campaign_id = %(id)s GROUP BY provider
     """
-    return dict(fetch_all(db, lambda provider, pending: (provider, pending), query, id=campaign_id))
+    return dict(fetch_tuples(db, query, id=campaign_id))
 
 
 def claim_batch(db: Database, sender: int, campaign_id: int, provider: str) -> Batch | None:

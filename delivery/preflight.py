@@ -16,7 +16,7 @@ from campaigns.gathering import produce_shown
 from campaigns.links import Signer
 from campaigns.planning import plan_schedule, schedule_campaign
 from campaigns.revisions import content_of
-from campaigns.store import Campaign, State, campaign_by_name, find_campaign
+from campaigns.store import ON_ITS_WAY, Campaign, campaign_by_name, find_campaign
 from campaigns.timing import Wish
 from delivery.ledger import pending_by_provider
 from delivery.pacing.forecast import finish_time
@@ -25,8 +25,6 @@ from recipients.audience import Audience, audience_members
 from recipients.database import Database
 from recipients.errors import InputError
 from recipients.people import Recipient
-
-_ON_ITS_WAY = (State.SCHEDULED, State.SENDING, State.PAUSED)
 
 
 @dataclass(frozen=True)
@@ -82,10 +80,10 @@ def check_and_add(
     def vet(content: Content[Definition], audience: Audience) -> None:
         settings.require_relay(content.definition.relay)
         campaign = campaign_by_name(db, folder.name)
-        if campaign and campaign.state not in _ON_ITS_WAY:
+        if campaign and campaign.state not in ON_ITS_WAY:
             # Nobody may schedule it now. One that is on its way stays free to be paused meanwhile.
             campaign = campaign_by_name(db, folder.name, lock=True)
-        if despite_errors or not (campaign and campaign.state in _ON_ITS_WAY):
+        if despite_errors or not (campaign and campaign.state in ON_ITS_WAY):
             return
         if content != content_of(db, campaign):
             check = _check(

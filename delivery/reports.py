@@ -9,7 +9,7 @@ from campaigns.store import Campaign, State, all_campaigns, find_campaign
 from delivery import ledger
 from delivery.control import Hold, holds
 from delivery.ledger import Totals
-from recipients.database import Database, fetch_all, fetch_value, stream
+from recipients.database import Database, fetch_all, fetch_tuples, fetch_value, stream
 from recipients.events import emit
 
 FINISHED = "finished"
@@ -161,7 +161,7 @@ def announce_finished(db: Database) -> None:
         RETURNING id, name
     """
     with db.transaction():
-        for campaign_id, name in fetch_all(db, lambda id, name: (id, name), finishing):
+        for campaign_id, name in fetch_tuples(db, finishing):
             emit(db, "campaign.finished", campaign=name, **vars(ledger.totals(db, campaign_id)))
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from recipients.database import Database, fetch_all, fetch_column, fetch_value
+from recipients.database import Database, fetch_column, fetch_tuples, fetch_value
 from recipients.people import Recipient, load_recipients
 from recipients.segments.compiling import Conditions
 
@@ -66,9 +66,7 @@ def count_audience(db: Database, audience: Audience) -> AudienceCount:
         FROM recipient WHERE {steps.on_lists} GROUP BY 1
     """
     with reading_everyone(db):
-        rows = fetch_all(
-            db, lambda last_step, people: (last_step, people), query, **conditions.parameters()
-        )
+        rows = fetch_tuples(db, query, **conditions.parameters())
     return AudienceCount(
         *(sum(people for last, people in rows if last >= step) for step in range(4))
     )

@@ -39,6 +39,10 @@ def fetch_one(db: Database, row: Callable[..., Row], query: str, /, **values: ob
     return next(iter(fetch_all(db, row, query, **values)), None)
 
 
+def fetch_tuples(db: Database, query: str, /, **values: object) -> list[tuple[Any, ...]]:
+    return db.execute(query, values).fetchall()
+
+
 def fetch_column(db: Database, query: str, /, **values: object) -> list[Any]:
     return [row[0] for row in db.execute(query, values)]
 

@@ -4,14 +4,14 @@ import re
 from datetime import date
 from enum import StrEnum
 
-from recipients.database import Database, execute, fetch_all
+from recipients.database import Database, execute, fetch_tuples
 from recipients.errors import InputError
 
 RESERVED_NAMES = ("email", "status", "tags", "unsubscribe_url", "preferences_url", "browser_url")
 MAX_TAG_LENGTH = 100
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class FieldType(StrEnum):
@@ -24,7 +24,7 @@ class FieldType(StrEnum):
 
 def field_types(db: Database) -> dict[str, FieldType]:
     query = "SELECT name, type FROM field ORDER BY name"
-    return dict(fetch_all(db, lambda name, type: (name, FieldType(type)), query))
+    return {name: FieldType(kind) for name, kind in fetch_tuples(db, query)}
 
 
 def declare_field(db: Database, name: str, kind: FieldType) -> None:
@@ -45,8 +45,8 @@ def parse_value(name: str, kind: FieldType, text: str) -> str | float | bool:
                 return float(text) if "." in text else int(text)
             case FieldType.DATE if len(text) == len("2026-03-14"):
                 return date.fromisoformat(text).isoformat()
-            case FieldType.BOOLEAN if text.lower() in _BOOLEANS:
-                return _BOOLEANS[text.lower()]
+            case FieldType.BOOLEAN if text.lower() in BOOLEANS:
+                return BOOLEANS[text.lower()]
     except ValueError:
         pass
     example = {FieldType.NUMBER: "12.5", FieldType.DATE: "2026-03-14"}.get(kind, "true or false")

@@ -7,6 +7,8 @@ from recipients.addresses import Address, parse_address
 from recipients.database import Database, execute, fetch_many, fetch_one, integer_array
 from recipients.errors import InputError
 
+ERASED_EMAIL = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
+
 
 @dataclass(slots=True)
 class Recipient:

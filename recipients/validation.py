@@ -1,6 +1,7 @@
 """Turns pydantic's findings into sentences that name the key and never repeat its value."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import get_args
 
 from pydantic import BaseModel, ValidationError
@@ -23,14 +24,21 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
     return " ".join(sentences)
 
 
+@contextmanager
+def validating() -> Iterator[None]:
+    """For a pydantic validator, which must refuse with `ValueError` and not `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise ValueError(str(error)) from None
+
+
 def with_input_errors(check: Callable[[str], object]) -> Callable[[str], str]:
     """Makes a pydantic validator of a function that refuses text with `InputError`."""
 
     def validate(text: str) -> str:
-        try:
+        with validating():
             check(text)
-        except InputError as error:
-            raise ValueError(str(error)) from None
         return text
 
     return validate

@@ -102,7 +102,7 @@ def judge_address(url: str) -> Kind | None:
 
 
 def _inspect_tag(tag: Tag, public_url: str) -> Iterator[Flaw | Address]:
-    written = {each.name: each.value for each in reversed(list(tag.attributes()))}
+    written = tag.values()
     name, what = ("src", "image's link") if tag.name == "img" else ("href", "link")
     url = written.get(name)
     near = SLOT.split(url or "")[0] or ("" if url else f'{name}=""')

@@ -49,6 +49,10 @@ class Tag(NamedTuple):
         assert close
         return close.end()
 
+    def values(self) -> dict[str, str]:
+        """By attribute, as written. Of two with one name the first counts, as in a browser."""
+        return {each.name: each.value for each in reversed(list(self.attributes()))}
+
     def attributes(self) -> Iterator[Attribute]:
         for found in _ATTRIBUTES.finditer(self.source, self.name_end, self.content_start):
             group = found.lastindex or 1

@@ -29,8 +29,7 @@ class Box:
 
     @cached_property
     def attributes(self) -> dict[str, str]:
-        written = reversed(list(self.tag.attributes()))
-        return {each.name: unescape(each.value).strip().lower() for each in written}
+        return {name: unescape(value).strip().lower() for name, value in self.tag.values().items()}
 
     @cached_property
     def style(self) -> dict[str, str]:

@@ -52,13 +52,9 @@ def parse_values(text: str, source: str) -> dict[str, Any]:
     def without_null(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: without_null(each) for key, each in value.items() if each is not None}
-        return (
-            [*map(without_null, value)]
-            if isinstance(value, list)
-            else ""
-            if value is None
-            else value
-        )
+        if isinstance(value, list):
+            return [*map(without_null, value)]
+        return "" if value is None else value
 
     try:
         values = without_null(json.loads(text))

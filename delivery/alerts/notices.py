@@ -6,7 +6,7 @@ from campaigns.singles.building import Addressing, draft_mail
 from delivery.queue.entries import Entry, find_entry
 from delivery.settings import DeliverySettings
 from delivery.singles.payloads import enqueue, finish
-from recipients.database import Database, fetch_all
+from recipients.database import Database, fetch_tuples
 
 MAX_SEPARATE_NOTICES = 10
 _IN_A_DIGEST = 100
@@ -30,7 +30,7 @@ def queue_failure_notices(db: Database, settings: DeliverySettings) -> bool:
         RETURNING id, reason
     """
     with db.transaction():
-        reasons = dict(sorted(fetch_all(db, lambda id, reason: (id, reason), taking)))
+        reasons = dict(sorted(fetch_tuples(db, taking)))
         entries = [find_entry(db, entry_id) for entry_id in list(reasons)[:_IN_A_DIGEST]]
         if len(reasons) > MAX_SEPARATE_NOTICES:
             subject = f"{len(reasons):,} recipients have failed"

@@ -15,7 +15,7 @@ from campaigns.store import Campaign
 from delivery.pacing.limits import spacing_seconds
 from delivery.settings import DeliverySettings
 from delivery.settings.pacing import DAY, HOUR, MINUTE, Limits, Rate
-from recipients.database import Database, fetch_all
+from recipients.database import Database, fetch_tuples
 
 _HORIZON_SECONDS = 365 * DAY
 # Steps last a minute, which is how finely quotas are kept, and after so many an hour.
@@ -34,7 +34,7 @@ class _Meter:
         self._totals = [0.0]
         """How many mails had passed before each of the times, and lastly in all."""
         query = "SELECT until, mails FROM quota_use WHERE key = %(key)s ORDER BY until"
-        for until, mails in fetch_all(db, lambda until, mails: (until, mails), query, key=key):
+        for until, mails in fetch_tuples(db, query, key=key):
             self.count(min(0, (until - start).total_seconds()), mails)
 
     @property
@@ -68,10 +68,10 @@ class _Meter:
         return min(times, default=inf)
 
     def _quotas(self, at: float) -> list[Rate]:
-        quotas = [rate for rate in self._limits.rate if rate.period_seconds >= HOUR]
+        quotas = self._limits.quotas
         if warm_up := self._limits.warm_up:
             cap = warm_up.cap_on((self._start + timedelta(seconds=at)).date())
-            quotas += [Rate(cap, DAY)] if cap else []
+            return [*quotas, Rate(cap, DAY)] if cap else quotas
         return quotas
 
     def _room(self, quota: Rate, at: float) -> float:

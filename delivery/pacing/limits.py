@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from delivery.settings.pacing import DAY, HOUR, MINUTE, Limits, Rate
-from recipients.database import Database, execute, fetch_all, fetch_one, fetch_value
+from recipients.database import Database, execute, fetch_one, fetch_tuples, fetch_value
 
 # Timers are late, so a turn may be taken this much after its moment, and used this much after that.
 GRACE_SECONDS = 0.01
@@ -39,7 +39,7 @@ class Gate:
         self.next_dot_at = 0.0
         self.room_at = 0.0
         """When the quotas allow a mail again."""
-        self.has_quota = bool(limits.warm_up) or any(period >= HOUR for _, period in limits.rate)
+        self.has_quota = bool(limits.warm_up or limits.quotas)
         self.reserved = 0
         """Mails that are counted against the quotas, and have not left yet."""
         self._db = db
@@ -77,7 +77,7 @@ class Gate:
             self._find_room()
 
     def _find_room(self) -> int:
-        rooms = [self._room_in(rate) for rate in self._limits.rate if rate.period_seconds >= HOUR]
+        rooms = [self._room_in(rate) for rate in self._limits.quotas]
         now = datetime.now(UTC)
         if (warm_up := self._limits.warm_up) and (cap := warm_up.cap_on(now.date())):
             room = self._room_in(Rate(cap, DAY))
@@ -105,9 +105,8 @@ def spacing_seconds(limits: Limits, margins: float = 1) -> float:
 
 def take_turns(db: Database, gates: Sequence[Gate], wanted: int) -> int:
     """How many mails may pass all these gates now. Sets when each has its next turn."""
-    rows = fetch_all(
+    rows = fetch_tuples(
         db,
-        lambda granted, wait_seconds: (granted, wait_seconds),
         "SELECT * FROM take_turns(%(keys)s, %(spacings)s, %(wanted)s, %(grace)s)",
         keys=[gate.key for gate in gates],
         spacings=[gate.spacing_seconds for gate in gates],

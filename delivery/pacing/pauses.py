@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 
 from delivery.pacing.throttle import Throttle
-from recipients.database import Database, execute, fetch_all
+from recipients.database import Database, execute, fetch_tuples
 
 WHOLE_RELAY = ""
 """In place of a provider."""
@@ -15,9 +15,7 @@ def share_pauses(db: Database, throttles: Mapping[tuple[str, str], Throttle]) ->
     for (relay, provider), throttle in throttles.items():
         if seconds := throttle.hand_over_long_pause():
             execute(db, _PAUSE, relay=relay, provider=provider, seconds=seconds)
-    left = dict(
-        fetch_all(db, lambda relay, provider, seconds: ((relay, provider), seconds), _PAUSES)
-    )
+    left = {(relay, provider): seconds for relay, provider, seconds in fetch_tuples(db, _PAUSES)}
     now = time.monotonic()
     for key, throttle in throttles.items():
         throttle.held_until = now + left[key] if key in left else 0

@@ -19,8 +19,8 @@ from delivery.singles.payloads import Payload, rewrite_payloads, sweep
 from recipients.addresses import Address, parse_address
 from recipients.database import Database, Lock, execute, fetch_all, fetch_column, lock_transaction
 from recipients.errors import UnavailableError
+from recipients.people import ERASED_EMAIL
 
-_STAND_IN = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
 _BEFORE, _AFTER = r"(?<![\w.+-])(?<!\w')", r"(?![\w-]|\.\w)"
 # Where a server's words, or ours, may quote an address that the row is not about.
 _TEXTS = {
@@ -68,7 +68,7 @@ def _erase(db: Database, settings: DeliverySettings, address: Address) -> None:
     for recipient_id in ids:
         ledger.skip_recipient(db, recipient_id)
     for statement in _STATEMENTS:
-        execute(db, statement, **who, stand_in=_STAND_IN)
+        execute(db, statement, **who, stand_in=ERASED_EMAIL)
 
     spellings = sorted({*address, *map(quote, address)})
     pattern = f"{_BEFORE}(?:{'|'.join(map(re.escape, spellings))}){_AFTER}"
@@ -79,7 +79,7 @@ def _erase(db: Database, settings: DeliverySettings, address: Address) -> None:
                 UPDATE {table} SET {column} = regexp_replace({column}, %(pattern)s, %(stand_in)s, 'gi')
                 WHERE {column} ~* %(pattern)s
             """
-            execute(db, query, pattern=pattern, stand_in=_STAND_IN)
+            execute(db, query, pattern=pattern, stand_in=ERASED_EMAIL)
     keyring = Keyring(settings)
     rewrite_payloads(db, settings, lambda payload: _without(spellings, pattern, payload, keyring))
 
@@ -98,7 +98,7 @@ def _without(spellings: list[str], pattern: str, payload: Payload, keyring: Keyr
         subject = str(
             policy.default.header_fetch_parse("Subject", found[1].decode(errors="replace"))
         )
-        subject, count = re.subn(pattern, _STAND_IN, subject, flags=re.IGNORECASE)
+        subject, count = re.subn(pattern, ERASED_EMAIL, subject, flags=re.IGNORECASE)
         return b"\n" + text_header("Subject", subject).encode() if count else found[0]
 
     message = _ENCODED_SUBJECT.sub(plain_subject, payload.message, count=1)
@@ -109,9 +109,9 @@ def _without(spellings: list[str], pattern: str, payload: Payload, keyring: Keyr
         lines = re.split(rb"(?<!=)\r\n", body)
         body = b"\r\n".join(each for each in lines if not re.search(address, each, re.IGNORECASE))
     named = rb'(?<=[:,])(?:"[^"]{0,300}"|[^,:<>"]){0,300}<%b>' % address
-    head = re.sub(named, b" " + _STAND_IN.encode(), head, flags=re.IGNORECASE)
+    head = re.sub(named, b" " + ERASED_EMAIL.encode(), head, flags=re.IGNORECASE)
     return keyring.signed(
-        re.sub(address, _STAND_IN.encode(), head + gap + body, flags=re.IGNORECASE)
+        re.sub(address, ERASED_EMAIL.encode(), head + gap + body, flags=re.IGNORECASE)
     )
 
 

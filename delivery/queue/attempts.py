@@ -6,6 +6,7 @@ from typing import TypedDict
 from psycopg.types.json import Jsonb
 
 from recipients.database import Database, execute, integer_array
+from recipients.people import ERASED_EMAIL
 
 
 class FailedAttempt(TypedDict):
@@ -33,7 +34,7 @@ class FailedAttempt(TypedDict):
 
 def record_failed(db: Database, attempts: Sequence[FailedAttempt], *, notices: bool) -> None:
     """The caller sets the ledger's marks in the same transaction."""
-    execute(db, _RECORD_FAILED, attempts=Jsonb(attempts), notices=notices)
+    execute(db, _RECORD_FAILED, attempts=Jsonb(attempts), notices=notices, stand_in=ERASED_EMAIL)
 
 
 _RECORD_FAILED = """
@@ -53,7 +54,7 @@ _RECORD_FAILED = """
         SELECT id, campaign_id, recipient_id, batch_id, position, mail_id, provider, attempts,
                counted_attempts, unconfirmed, wait_seconds, wait_seconds IS NULL AS for_good,
                smtp_code, enhanced_code, reason, suppress AND is_erased IS NOT TRUE AS suppress,
-               CASE WHEN is_erased THEN 'erased@example.com' ELSE email END AS email,
+               CASE WHEN is_erased THEN %(stand_in)s ELSE email END AS email,
                CASE WHEN is_erased THEN 'erased:' || recipient_id ELSE address END AS address,
                CASE WHEN is_erased THEN '' ELSE error END AS error
         FROM told

@@ -17,6 +17,7 @@ from delivery.settings.queue import QueueSettings, SingleMailSettings
 from delivery.settings.relays import RelaySettings
 from recipients.addresses import domain_key, domain_of
 from recipients.errors import InputError, did_you_mean
+from recipients.validation import validating
 
 
 class DeliverySettings(Section):
@@ -108,7 +109,5 @@ class DeliverySettings(Section):
 
 
 def _domain(written: str) -> str:
-    try:
+    with validating():
         return domain_key(written)
-    except InputError as error:
-        raise ValueError(str(error)) from None

@@ -24,6 +24,9 @@ def _require_https(url: SecretStr) -> SecretStr:
 
 
 Days = Annotated[float, Field(ge=0, le=36_500)]
+Host = Annotated[str, Field(pattern=r"^[^\s/@]+$")]
+Port = Annotated[int, Field(ge=1, le=65535)]
+Timeout = Annotated[float, Field(gt=0, le=600)]
 HttpsUrl = Annotated[SecretStr, AfterValidator(_require_https)]
 MailboxText = Annotated[str, AfterValidator(with_input_errors(parse_mailbox))]
 Token = Annotated[SecretStr, Field(min_length=16)]

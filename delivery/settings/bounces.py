@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from delivery.settings.base import Days, Section, Token
+from delivery.settings.base import Days, Host, Port, Section, Timeout, Token
 from recipients.addresses import parse_address, wire_form
 from recipients.validation import with_input_errors
 
@@ -19,15 +19,15 @@ _Topic = Annotated[
 
 
 class ImapSettings(Section):
-    host: Annotated[str, Field(pattern=r"^[^\s/@]+$")]
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    host: Host
+    port: Port | None = None
     security: Literal["tls", "starttls"] = "tls"
     ca_file: Path | None = None
     username: Annotated[str, Field(pattern=r"^[^\s]+$")]
     password: Annotated[SecretStr, Field(min_length=1)]
     folder: _Folder = "INBOX"
     handled_folder: _Folder = "Handled"
-    timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 60
+    timeout_seconds: Timeout = 60
 
     @model_validator(mode="after")
     def _check_folders(self) -> Self:

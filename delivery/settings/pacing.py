@@ -49,6 +49,11 @@ class Limits(Section):
     rate: Rates = ()
     warm_up: WarmUp | None = None
 
+    @property
+    def quotas(self) -> list[Rate]:
+        """The rates per hour and day, which count mails and do not space them."""
+        return [rate for rate in self.rate if rate.period_seconds >= HOUR]
+
 
 class ProviderSettings(Limits):
     domains: tuple[Annotated[str, AfterValidator(with_input_errors(domain_key))], ...] = ()

@@ -10,7 +10,7 @@ from pydantic import (
     model_validator,
 )
 
-from delivery.settings.base import HttpsUrl, Section, is_loopback
+from delivery.settings.base import Host, HttpsUrl, Port, Section, Timeout, is_loopback
 from delivery.settings.pacing import Limits
 
 
@@ -29,8 +29,8 @@ class OAuthSettings(Section):
 
 
 class RelaySettings(Limits):
-    host: Annotated[str, Field(pattern=r"^[^\s/@]+$")]
-    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    host: Host
+    port: Port | None = None
     connections: Annotated[int, Field(ge=1, le=500)] = 10
     weight: Annotated[float, Field(ge=0, le=1e6)] = 1
     max_messages_per_connection: Annotated[int, Field(ge=1)] | None = None
@@ -40,7 +40,7 @@ class RelaySettings(Limits):
     username: str | None = None
     password: SecretStr | None = None
     oauth2: OAuthSettings | None = None
-    timeout_seconds: Annotated[float, Field(gt=0, le=600)] = 60
+    timeout_seconds: Timeout = 60
 
     @model_validator(mode="after")
     def _check_login(self) -> Self:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import click
 
 from campaigns.schedule import Move, move
-from campaigns.store import Campaign, State
+from campaigns.store import ON_ITS_WAY, Campaign, State
 from campaigns.timing import Wish
 from delivery import control
 from delivery.reports import Standing, all_standings, standing_of
@@ -153,7 +153,7 @@ def _print_standings(standings: list[Standing]) -> None:
         ),
     )
     for each in standings:
-        is_open = each.state in (State.SCHEDULED, State.SENDING, State.PAUSED)
+        is_open = each.state in ON_ITS_WAY
         for note in filter(None, [each.pause_reason, is_open and expiry_sentence(each)]):
             click.echo(printable(f"{each.campaign.name}: {note}"))
 

@@ -8,10 +8,9 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 
-from recipients.fields import MAX_TAG_LENGTH, FieldType
+from recipients.fields import BOOLEANS, MAX_TAG_LENGTH, FieldType
 from recipients.importing.options import DateOrder, DecimalMark
 
-_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 _NUMBERS = {
     mark: re.compile(
         rf"([-−]?)(0|[1-9][0-9]*|[1-9][0-9]{{0,2}}(?:[{thousands} '’][0-9]{{3}})+)"
@@ -70,9 +69,9 @@ def join_tags(tags: Sequence[str]) -> str:
 
 
 def _boolean(text: str) -> bool:
-    if text.lower() not in _BOOLEANS:
+    if text.lower() not in BOOLEANS:
         raise ValueError(text)
-    return _BOOLEANS[text.lower()]
+    return BOOLEANS[text.lower()]
 
 
 def _number(mark: str, text: str) -> float:
