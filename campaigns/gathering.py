@@ -8,6 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
 
@@ -66,10 +67,11 @@ def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[So
     shared: dict[str, str] = {}
     library = {each.name for each in shared_templates(db)}
 
+    @cache  # A partial may be included many times.
     def find(written: str) -> str:
         name = normal_name(written)
         if name in folder.names:
-            return own[name] if name in own else own.setdefault(name, folder.text(name))
+            return own.setdefault(name, folder.text(name))
         if name in library:
             return shared.setdefault(name, shared_source(db, name))
         raise InputError(

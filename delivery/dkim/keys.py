@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -27,7 +28,7 @@ class Key:
     def load(cls, domain: str, selector: str, path: Path) -> "Key":
         trouble = f"Cannot use {path} as the DKIM key of {domain}"
         try:
-            private = serialization.load_pem_private_key(path.read_bytes(), password=None)
+            private = _private_key(path.read_bytes())
         except OSError as error:
             raise InputError(f"{trouble}: {error.strerror}.") from None
         except (ValueError, TypeError, UnsupportedAlgorithm):
@@ -83,3 +84,9 @@ class Key:
         if isinstance(self.private, rsa.RSAPrivateKey):
             return self.private.sign(data, padding.PKCS1v15(), hashes.SHA256())
         return self.private.sign(hashlib.sha256(data).digest())  # RFC 8463 §3
+
+
+@lru_cache(maxsize=64)
+def _private_key(pem: bytes) -> object:
+    """Checking an RSA key takes 55 ms, and each single mail and each run asks for all keys."""
+    return serialization.load_pem_private_key(pem, password=None)

@@ -134,11 +134,9 @@ def retry(
         if update_recipient:
             raise click.UsageError("--update-recipient goes with --email.")
         _require(selection, everything)
-        _tell(
-            actions.send_again(database(), home().settings, selection),
-            "will be sent with the next run",
-        )
-        for name in held_with_waiting(database()):
+        db = database()
+        _tell(actions.send_again(db, home().settings, selection), "will be sent with the next run")
+        for name in held_with_waiting(db):
             click.echo(f'"{name}" is paused or held, and waits for `postroom campaign resume`.')
     elif len(selection.ids) == 1 and selection == Selection(selection.ids):
         (entry_id,) = selection.ids
