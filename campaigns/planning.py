@@ -1,20 +1,19 @@
 """Stores when a campaign leaves and expires: at scheduling, and when a revision changes that."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
 
 from campaigns.definition import Definition
 from campaigns.schedule import Move, describe, require_allowed
 from campaigns.store import Campaign, State, find_campaign
 from campaigns.timing import Timing, Wish, check_expiry, defined_expiry, plan_timing
-from recipients.database import Database, execute, fetch_value, wake_workers
+from recipients.database import Database, current_time, execute, wake_workers
 from recipients.errors import InputError
 
 
 def plan_schedule(db: Database, campaign: Campaign, wish: Wish, usual_zone: str | None) -> Timing:
     """What `schedule_campaign` would do, or its refusal. Changes nothing."""
     require_allowed(campaign, Move.SCHEDULE)
-    return plan_timing(campaign, wish, usual_zone, _now(db))
+    return plan_timing(campaign, wish, usual_zone, current_time(db))
 
 
 def schedule_campaign(db: Database, name: str, wish: Wish, usual_zone: str | None) -> Campaign:
@@ -56,7 +55,7 @@ def follow_revision(db: Database, campaign: Campaign, definition: Definition) ->
         return
     expires_at = campaign.expires_at
     if campaign.send_at and campaign.state != State.CANCELLED and not revised.expiry_is_chosen:
-        now = _now(db)
+        now = current_time(db)
         expires_at = defined_expiry(revised, campaign.zone, now)
         if expires_at != campaign.expires_at:
             if campaign.state == State.EXPIRED:
@@ -78,9 +77,3 @@ def follow_revision(db: Database, campaign: Campaign, definition: Definition) ->
         expires_at=expires_at,
         chosen=revised.expiry_is_chosen,
     )
-
-
-def _now(db: Database) -> datetime:
-    """By the database's clock, which is the one that senders go by."""
-    now: datetime = fetch_value(db, "SELECT now()")
-    return now.astimezone(UTC)  # Two times in one zone would be compared by their wall clocks.

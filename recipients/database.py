@@ -5,6 +5,7 @@ Connections are in autocommit mode. Statements that belong together say so with 
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
 from enum import IntEnum
 from typing import Any, TypeAlias, TypeVar
 
@@ -89,6 +90,12 @@ def execute_overlapped(
         if result.status == ExecStatus.FATAL_ERROR:
             error = error_from_result(result)
             raise psycopg.OperationalError(str(error)) if db.broken else error
+
+
+def current_time(db: Database) -> datetime:
+    """By the database's clock, which is the one that senders go by."""
+    now: datetime = fetch_value(db, "SELECT now()")
+    return now.astimezone(UTC)  # Two times in one zone would be compared by their wall clocks.
 
 
 def integer_array(numbers: Iterable[int]) -> str:

@@ -20,7 +20,7 @@ from delivery.settings.relays import RelaySettings, Security
 from delivery.smtp.connecting import connect
 from delivery.smtp.dialogue import Refusal
 from recipients.addresses import domain_key, domain_of, parse_address
-from recipients.database import Database, fetch_value
+from recipients.database import Database, current_time, fetch_value
 from recipients.errors import InputError, UnavailableError
 
 _WEB_SECONDS = 10
@@ -128,7 +128,7 @@ def _scheduler(db: Database) -> Finding:
     remedy = "Schedule `postroom mass-mailing` every minute, or run `postroom worker`."
     if (seen_at := last_seen(db)) is None:
         return warning("Scheduler", "No sender has run yet.", remedy)
-    silence = fetch_value(db, "SELECT now()") - seen_at
+    silence = current_time(db) - seen_at
     text = f"A sender last ran {silence // timedelta(minutes=1):,} minutes ago."
     if silence > SILENT_FOR_TOO_LONG:
         return problem("Scheduler", text, remedy)

@@ -7,7 +7,7 @@ from campaigns.store import State, campaigns_by_id
 from delivery.control import holds
 from delivery.queue.claims import SINGLE_MAILS, waiting_work
 from delivery.settings import DeliverySettings
-from recipients.database import Database, fetch_all, fetch_column, fetch_value
+from recipients.database import Database, current_time, fetch_all, fetch_column
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Health:
 
 
 def check_health(db: Database, settings: DeliverySettings) -> Health:
-    now: datetime = fetch_value(db, "SELECT now()")
+    now = current_time(db)
     counted = {each.queue: each for each in fetch_all(db, QueueFigures, _FIGURES)}
     queues = [counted.get(name) or QueueFigures(name) for name in ("campaigns", "single_mails")]
     since = min(filter(None, (each.oldest_undeliverable_since for each in queues)), default=None)

@@ -92,6 +92,15 @@ def test_status_tells_of_due_mail_and_of_when_a_sender_ran(postroom, relay):
     assert postroom.json("status")["queues"]["campaigns"]["oldest_due_seconds"] == 0
 
 
+def test_an_age_is_right_across_a_clock_change(postroom, relay, monkeypatch):
+    monkeypatch.setenv("PGTZ", "Europe/Berlin")
+    relay.answer("RCPT", "550 No")
+    postroom.send_campaign(readers(1))
+    for days in (100, 200, 300):  # On any date, one of these lies in the other season.
+        postroom.move_clock(timedelta(days=100))
+        assert f"for {days * 1440:,} minutes" in postroom.run("status", status=1).stdout
+
+
 @pytest.mark.parametrize("status", [500, 307])
 def test_a_failed_call_is_repeated_in_order_and_no_redirect_is_followed(
     postroom, relay, receiver, status
