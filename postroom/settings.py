@@ -3,11 +3,18 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import SecretStr, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -17,12 +24,21 @@ from pydantic_settings import (
 
 from campaigns.zones import ZoneName
 from delivery.settings import DeliverySettings
+from delivery.settings.base import Section, as_list
 from recipients.errors import InputError, did_you_mean
 from recipients.validation import explain
 
 SETTINGS_FILE = "postroom.toml"
 HOME_VARIABLE = "POSTROOM_HOME"
 PREFIX = "POSTROOM_"
+
+
+class WebSettings(Section):
+    trusted_proxies: Annotated[list[IPvAnyNetwork], BeforeValidator(as_list)] = Field(
+        default=["127.0.0.0/8", "::1"], validate_default=True
+    )
+    session_idle_hours: Annotated[float, Field(gt=0, le=8760)] = 12
+    session_days: Annotated[float, Field(gt=0, le=365)] = 14
 
 
 class Settings(DeliverySettings, BaseSettings):
@@ -32,6 +48,7 @@ class Settings(DeliverySettings, BaseSettings):
 
     database_url: SecretStr | None = None
     timezone: ZoneName | None = None
+    web: WebSettings = WebSettings()
 
     @field_validator("database_url")
     @classmethod

@@ -1,4 +1,4 @@
-"""The two errors that are meant for a person to read. Any other exception is a bug."""
+"""The errors that are meant for a person to read. Any other exception is a bug."""
 
 import difflib
 from collections.abc import Iterable
@@ -6,6 +6,16 @@ from collections.abc import Iterable
 
 class InputError(Exception):
     """What was asked for is wrong, and nothing was changed."""
+
+
+class NotFoundError(InputError):
+    """What was named does not exist."""
+
+
+class TooOftenError(InputError):
+    def __init__(self, message: str, wait_seconds: int) -> None:
+        super().__init__(message)
+        self.wait_seconds = wait_seconds
 
 
 class UnavailableError(Exception):

@@ -35,6 +35,7 @@ _TEXTS = {
     "relay_hold": ["reason"],
     "campaign": ["pause_reason"],
     "segment": ["filter"],
+    "audit_entry": ["subject"],
 }
 _ENCODED_SUBJECT = re.compile(rb"\nSubject:([^\r]*+(?:\r\n[ \t][^\r]*+)*+)\r\n", re.IGNORECASE)
 _SIGNATURES = re.compile(rb"\A(?:DKIM-Signature:[^\r]*+(?:\r\n [^\r]*+)*+\r\n)++")

@@ -33,6 +33,7 @@ _COMMANDS = {
     "dkim": "dkim:dkim",
     "doctor": "doctor:doctor",
     "serve": "serve:serve",
+    "token": "access:token",
     "db": "setup:db",
 }
 

@@ -1,1 +1,1 @@
-"""The pages that `postroom serve` offers."""
+"""What `postroom serve` offers: public pages, the API, and the pages for those who sign in."""

@@ -1,53 +1,37 @@
 """Puts the web application together."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-import psycopg
 from fastapi import FastAPI, Request, Response
-from starlette.exceptions import HTTPException
 
 from postroom.home import Home
-from postroom.web import bounces, images, metrics, readers
-from postroom.web.site import Site, page
-from recipients.errors import UnavailableError
+from postroom.web import admin, api, public
+from postroom.web.refusals import EXPECTED, refusal_for
+from postroom.web.site import Site
+
+MAX_BODY_BYTES = 2**20
+"""Unless a route says otherwise."""
 
 
-def create_app(home: Home) -> FastAPI:
+def create_app(home: Home, *, public_only: bool = False) -> FastAPI:
     site = Site(home)
+    app = FastAPI(
+        lifespan=lambda _: site.running(),
+        openapi_url=None,
+        redirect_slashes=False,
+        max_body_size=MAX_BODY_BYTES,
+    )
+    app.state.site = site
+    guarded = [] if public_only else [api, admin]
+    for router in [*public.routers(site), *(part.router for part in guarded)]:
+        app.include_router(router)
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with site.pool:
-            yield
+    def refuse(request: Request, error: Exception) -> Response:
+        section = "/" + request.url.path.split("/")[1]
+        part = next((each for each in guarded if section == each.PREFIX), public)
+        refusal = refusal_for(error)
+        response: Response = part.refuse(request, refusal)
+        response.headers.update(refusal.headers)
+        return response
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
-    app.include_router(readers.routes(site))
-    app.include_router(images.routes(site))
-    app.include_router(metrics.routes(site))
-    app.include_router(bounces.routes(site))
-    app.add_exception_handler(HTTPException, _not_found)
-    app.add_exception_handler(psycopg.OperationalError, _unavailable)
-    app.add_exception_handler(UnavailableError, _unavailable)
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, refuse)
     return app
-
-
-def _not_found(_: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    return page(
-        "notice.html",
-        error.status_code,
-        title="This link does not work",
-        text="Part of it may have been lost in copying. Please try the link in the mail again.",
-    )
-
-
-def _unavailable(_: Request, error: Exception) -> Response:
-    response = page(
-        "notice.html",
-        503,
-        title="Please try again in a minute",
-        text="We cannot reach our records just now, so nothing has been changed.",
-    )
-    response.headers["Retry-After"] = "60"
-    return response

@@ -1,9 +1,12 @@
-"""What all routes share: database connections, the link signer, and how a page is sent."""
+"""What all routes share: the settings, the link signer and database connections."""
 
-from pathlib import Path
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Annotated
 
-from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import anyio
+from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
 from psycopg_pool import ConnectionPool
 
 from campaigns.links import Signer
@@ -12,38 +15,68 @@ from recipients.database import Database
 
 PRIVATE_HEADERS = {
     "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",  # The address of a page holds its reader's token.
+    "Referrer-Policy": "no-referrer",  # The address of a page may hold a token.
     "X-Content-Type-Options": "nosniff",
     "X-Robots-Tag": "noindex",
 }
-_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-)
+SANDBOX = "sandbox allow-popups allow-popups-to-escape-sandbox; script-src 'none'"
+"""The policy for a campaign's HTML, which runs no script and has none of this site's rights."""
 
-_pages = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    auto_reload=False,
-)
+_CONNECTIONS = 8
 
 
 class Site:
+    """Readers have connections of their own, so that no slow report holds up an opt-out."""
+
     def __init__(self, home: Home) -> None:
+        self.home = home
         self.settings = home.settings
         with home.connect() as db:
             self.signer = Signer.load(db)
-        self.pool: ConnectionPool[Database] = ConnectionPool(
-            home.conninfo,  # Called for each new connection, which revives an embedded server.
-            kwargs={"autocommit": True},
-            min_size=1,
-            max_size=8,
-            timeout=10,
-            check=ConnectionPool.check_connection,
-            open=False,
-        )
+        self.public_pool = _pool(home)
+        self._pool = _pool(home)
+        self._turns = anyio.Semaphore(_CONNECTIONS)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        with self.public_pool, self._pool:
+            yield
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Database]:
+        """Waits outside the threads, which those who have a connection need in order to finish."""
+        async with self._turns:
+            db = await run_in_threadpool(self._pool.getconn)
+            try:
+                yield db
+            finally:
+                self._pool.putconn(db)
 
 
-def page(name: str, status: int = 200, **values: object) -> HTMLResponse:
-    headers = {**PRIVATE_HEADERS, "Content-Security-Policy": _POLICY}
-    return HTMLResponse(_pages.get_template(name).render(values), status, headers)
+def _pool(home: Home) -> ConnectionPool[Database]:
+    return ConnectionPool(
+        home.conninfo,  # Called for each new connection, which revives an embedded server.
+        kwargs={"autocommit": True},
+        min_size=1,
+        max_size=_CONNECTIONS,
+        timeout=10,
+        check=ConnectionPool.check_connection,
+        open=False,
+    )
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+TheSite = Annotated[Site, Depends(_site)]
+
+
+async def _connection(site: TheSite) -> AsyncIterator[Database]:
+    async with site.connection() as db:
+        yield db
+
+
+Db = Annotated[Database, Depends(_connection)]
+"""For guarded routes. It is held until the response is sent, so a response may stream from it."""

@@ -84,9 +84,9 @@ class Postroom:
         return self._children[-1]
 
     @contextmanager
-    def serving(self):
+    def serving(self, *options):
         """Yields the address of `postroom serve`."""
-        server = self.start("serve", "--port", 0)
+        server = self.start("serve", "--port", 0, *options)
         yield re.search(r"http://\S+", server.stderr.readline())[0]
         server.terminate()
 

@@ -13,7 +13,7 @@ from fastapi.testclient import TestClient
 
 from postroom.home import Home
 from postroom.web.app import create_app
-from postroom.web.bounces import MAX_BODY_BYTES
+from postroom.web.public.bounces import MAX_BODY_BYTES
 from tests.harness.returns import BLOCKED, UNKNOWN, dsn
 
 ADA = "ada@example.org"

@@ -10,13 +10,11 @@ from campaigns.composing import Composer
 from campaigns.links import MailRef, Signer
 from campaigns.revisions import load_content
 from campaigns.templates.assembly import TemplateError
-from postroom.web.site import PRIVATE_HEADERS, Site, page
+from postroom.web.public.rendering import page
+from postroom.web.site import PRIVATE_HEADERS, SANDBOX, Site
 from recipients.consent import has_unsubscribed, is_erased, unsubscribe
 from recipients.database import Database
 from recipients.people import Recipient, recipient_by_id
-
-# A campaign's HTML runs no script and has none of this site's rights.
-_SANDBOX = "sandbox allow-popups allow-popups-to-escape-sandbox; script-src 'none'"
 
 
 def routes(site: Site) -> APIRouter:
@@ -37,7 +35,7 @@ def routes(site: Site) -> APIRouter:
             return Response(status_code=204)
         if of_tests.read_token(token):
             return _only_a_test()
-        with site.pool.connection() as db:
+        with site.public_pool.connection() as db:
             _, recipient = reader(db, token)
             if is_erased(db, recipient.address):
                 return _erased()
@@ -51,7 +49,7 @@ def routes(site: Site) -> APIRouter:
         # read, and no way of encoding it can make an opt-out fail.
         if of_tests.read_token(token):
             return _only_a_test()
-        with site.pool.connection() as db:
+        with site.public_pool.connection() as db:
             ref, recipient = reader(db, token)
             if is_erased(db, recipient.address):
                 return _erased()
@@ -61,7 +59,7 @@ def routes(site: Site) -> APIRouter:
     @router.api_route("/b/{token}", methods=["GET", "HEAD"])
     def in_browser(token: str) -> Response:
         signer = of_tests if of_tests.read_token(token) else site.signer
-        with site.pool.connection() as db:
+        with site.public_pool.connection() as db:
             ref, recipient = reader(db, token, signer)
             if is_erased(db, recipient.address):
                 return _erased()
@@ -73,7 +71,7 @@ def routes(site: Site) -> APIRouter:
             html = None
         if not html:
             return page("notice.html", 410, title="This mail is no longer here", text="")
-        return HTMLResponse(html, headers={**PRIVATE_HEADERS, "Content-Security-Policy": _SANDBOX})
+        return HTMLResponse(html, headers={**PRIVATE_HEADERS, "Content-Security-Policy": SANDBOX})
 
     return router
 

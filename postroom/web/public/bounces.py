@@ -13,7 +13,7 @@ from delivery.bounces.findings import Bounce
 from delivery.bounces.providers import read_plain
 from delivery.bounces.recording import Recorder
 from delivery.bounces.sns import ForgedError, Subscriber
-from postroom.web.bearer import bears
+from postroom.web.public.bearer import bears
 from postroom.web.site import Site
 from recipients.errors import InputError, UnavailableError
 
@@ -27,7 +27,7 @@ def routes(site: Site) -> APIRouter:
     settings = site.settings.bounces
 
     def record(source: str, bounces: list[Bounce]) -> Response:
-        with site.pool.connection() as db:
+        with site.public_pool.connection() as db:
             recorder = Recorder(db, site.signer, settings, vouched_for=True)
             readings = recorder.record([(source, each) for each in bounces])
         tally = recorder.tally

@@ -21,7 +21,7 @@ def routes(site: Site) -> APIRouter:
         if not (path := _PATH.fullmatch(f"{key}/{file}")):
             raise HTTPException(404)
         width = int(path[2])
-        with site.pool.connection() as db:
+        with site.public_pool.connection() as db:
             image = image_by_key(db, key)
             if not image or image.extension != path[3]:
                 raise HTTPException(404)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header, Response
 from fastapi.responses import PlainTextResponse
 
-from postroom.web.bearer import bears
+from postroom.web.public.bearer import bears
 from postroom.web.site import PRIVATE_HEADERS, Site
 
 

@@ -1,0 +1,74 @@
+"""Who is asking, and whether they may. A route that is not public depends on one `Guard`.
+
+The guard also writes the audit log, so that no route can forget to.
+"""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+
+from postroom.access import audit
+from postroom.access.scopes import Scope
+from postroom.access.tokens import use_token
+from postroom.web.site import Db
+from recipients.database import Database
+
+SAFE_METHODS = ("GET", "HEAD")
+_bearer = HTTPBearer(scheme_name="token", auto_error=False)
+
+
+@dataclass
+class Actor:
+    name: str
+    """`user:NAME` or `token:NAME`. It also serves as the source in the consent log."""
+    scopes: frozenset[str]
+    subject: str = ""
+    """For the audit log. It is the path's parameters, unless the route says more."""
+
+    def require(self, scope: Scope) -> None:
+        if scope not in self.scopes:
+            raise HTTPException(403, f"This needs the scope {scope}, which {self.name} lacks.")
+
+
+@dataclass(frozen=True)
+class Guard:
+    scope: Scope | None
+    """None lets in everyone who is known."""
+    audited: bool | None
+    """None audits all but GET and HEAD."""
+
+    @asynccontextmanager
+    async def admitting(self, request: Request, db: Database, actor: Actor) -> AsyncIterator[None]:
+        """What succeeded is logged before it is answered, under the name of the route's function."""
+        if self.scope:
+            actor.require(self.scope)
+        actor.subject = " ".join(map(str, request.path_params.values()))
+        yield
+        if request.method not in SAFE_METHODS if self.audited is None else self.audited:
+            action = request.scope["route"].name.replace("_", " ")
+            await run_in_threadpool(audit.record, db, actor.name, action, actor.subject)
+
+
+class TokenGuard(Guard):
+    async def __call__(
+        self,
+        request: Request,
+        db: Db,
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+    ) -> AsyncIterator[Actor]:
+        token = await run_in_threadpool(use_token, db, given.credentials) if given else None
+        if not token:
+            advice = "Give a valid API token, in the header Authorization: Bearer TOKEN."
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+        actor = Actor(f"token:{token.name}", frozenset(token.scopes))
+        async with self.admitting(request, db, actor):
+            yield actor
+
+
+def token_with(scope: Scope | None, *, audited: bool | None = None) -> Any:
+    return Depends(TokenGuard(scope, audited), scope="function")
