@@ -7,7 +7,7 @@ from itertools import chain
 
 import click
 
-from delivery.reports import Failure, Report, Returned, open_report
+from delivery.reports.report import Failure, Report, Returned, open_report
 from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import counted, print_json, print_table
 from postroom.cli.scheduling import expiry_sentence, timing_json

@@ -1,0 +1,83 @@
+"""Where campaigns stand. It is cheap to ask, also about all of them and during a send."""
+
+from dataclasses import dataclass
+
+from campaigns.store import Campaign, State, all_campaigns
+from delivery import ledger
+from delivery.ledger import Totals
+from recipients.database import Database, fetch_tuples, fetch_value
+from recipients.events import emit
+
+FINISHED = "finished"
+
+
+@dataclass(frozen=True)
+class Standing:
+    campaign: Campaign
+    totals: Totals
+
+    @property
+    def state(self) -> str:
+        campaign = self.campaign
+        if campaign.state in (State.CANCELLED, State.EXPIRED):
+            return campaign.state
+        if campaign.started_at and not self.totals.pending + self.totals.waiting:
+            return FINISHED
+        return State.EXPIRED if campaign.is_past_expiry else campaign.state
+
+    @property
+    def pause_reason(self) -> str | None:
+        return None if self.state == State.EXPIRED else self.campaign.pause_reason
+
+
+def standing_of(db: Database, campaign: Campaign) -> Standing:
+    return Standing(campaign, ledger.totals(db, campaign.id))
+
+
+def all_standings(db: Database) -> list[Standing]:
+    return [standing_of(db, campaign) for campaign in all_campaigns(db)]
+
+
+def announce_finished(db: Database) -> None:
+    """Emits "campaign finished" once, however many senders race."""
+    finishing = """
+        UPDATE campaign SET finish_announced = true
+        WHERE id IN (
+            SELECT id FROM campaign
+            WHERE started_at IS NOT NULL AND state <> 'cancelled' AND NOT finish_announced
+              AND NOT EXISTS (SELECT FROM open_batch WHERE campaign_id = campaign.id)
+              AND NOT EXISTS (
+                  SELECT FROM queue_entry
+                  WHERE coalesce(campaign_id, 0) = campaign.id AND status = 'queued'
+              )
+              AND id NOT IN (
+                  SELECT coalesce(campaign_id, 0) FROM queue_entry WHERE status = 'sending'
+              )
+            FOR NO KEY UPDATE SKIP LOCKED
+        )
+        RETURNING id, name
+    """
+    with db.transaction():
+        for campaign_id, name in fetch_tuples(db, finishing):
+            emit(db, "campaign.finished", campaign=name, **vars(ledger.totals(db, campaign_id)))
+
+
+def count_due(db: Database) -> tuple[int, int]:
+    """How many first attempts and how many retries are due, for a progress bar."""
+    pending = fetch_value(
+        db,
+        """
+        SELECT coalesce(sum(cardinality(array_positions(marks, 0))), 0)
+        FROM open_batch JOIN batch ON batch.id = batch_id
+        WHERE open_batch.campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
+        """,
+    )
+    retries = fetch_value(
+        db,
+        """
+        SELECT count(*) FROM queue_entry
+        WHERE status IN ('queued', 'sending') AND next_attempt_at <= now()
+          AND campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
+        """,
+    )
+    return pending, retries
