@@ -18,13 +18,12 @@ CREATE TABLE user_session (
     used_at    timestamptz NOT NULL DEFAULT now()
 );
 
--- A link that works once: to make the first user, to choose a password, or to sign in.
-CREATE TABLE user_link (
+-- A link with which a user chooses their password, once.
+CREATE TABLE invitation (
     hash       bytea PRIMARY KEY,
-    purpose    text NOT NULL CHECK (purpose IN ('first-user', 'password', 'sign-in')),
+    -- NULL: it makes the first user.
     user_id    integer REFERENCES app_user ON DELETE CASCADE,
-    expires_at timestamptz NOT NULL,
-    CHECK ((purpose = 'first-user') = (user_id IS NULL))
+    expires_at timestamptz NOT NULL
 );
 
 CREATE TABLE api_token (

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from recipients.errors import InputError
+
 
 class Scope(StrEnum):
     RECIPIENTS_READ = "recipients:read"
@@ -23,9 +25,25 @@ class Role(StrEnum):
     VIEWER = "viewer"
 
 
-TOKEN_SCOPES = [scope for scope in Scope if scope is not Scope.ADMIN]
+TOKEN_SCOPES = {
+    Scope.RECIPIENTS_READ: "Find and export recipients, lists and segments",
+    Scope.RECIPIENTS_WRITE: "Import, edit, unsubscribe and erase them",
+    Scope.CAMPAIGNS_READ: "Read and preview campaigns",
+    Scope.CAMPAIGNS_WRITE: "Write, test, schedule and steer them",
+    Scope.REPORTS_READ: "Read reports, with their recipients",
+    Scope.QUEUE_READ: "Read the queue and its health",
+    Scope.QUEUE_WRITE: "Send entries again, and delete them",
+    Scope.QUEUE_TICK: "Send the retries that are due",
+    Scope.MAILS_SEND: "Send single mails",
+}
 SCOPES_OF = {
     Role.ADMIN: frozenset(Scope),
     Role.EDITOR: frozenset(TOKEN_SCOPES),
     Role.VIEWER: frozenset(scope for scope in Scope if scope.endswith(":read")),
 }
+
+
+def role_named(name: str) -> Role:
+    if name not in SCOPES_OF:
+        raise InputError(f"Choose one of these roles: {', '.join(Role)}.")
+    return Role(name)

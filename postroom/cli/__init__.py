@@ -33,7 +33,9 @@ _COMMANDS = {
     "dkim": "dkim:dkim",
     "doctor": "doctor:doctor",
     "serve": "serve:serve",
+    "user": "access:user",
     "token": "access:token",
+    "audit": "access:audit_log",
     "db": "setup:db",
 }
 

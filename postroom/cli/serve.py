@@ -15,19 +15,25 @@ from recipients.errors import UnavailableError
     "--public-only", is_flag=True, help="Leave out the API and the pages that need a user."
 )
 def serve(host: str, port: int, public_only: bool) -> None:
-    """Serve the pages that mails link to. Put it behind the HTTPS proxy of public_url."""
+    """Serve readers' pages, the API and the web app. Put it behind the HTTPS proxy of public_url."""
     import uvicorn
 
+    from postroom.access.invitations import invite
+    from postroom.access.users import all_users
     from postroom.web.app import create_app
 
-    database().close()
+    with database() as db:
+        welcome = None if public_only or all_users(db) else invite(db, None)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise UnavailableError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     shown = f"[{host}]" if ":" in host else host
-    click.echo(f"Serving on http://{shown}:{listener.getsockname()[1]}", err=True)
+    url = f"http://{shown}:{listener.getsockname()[1]}"
+    click.echo(f"Serving on {url}", err=True)
+    if welcome:
+        click.echo(f"There is no user yet. To become the first, open {url}{welcome}", err=True)
     # No access log: a link's token is all that it takes to unsubscribe its owner.
     config = uvicorn.Config(
         create_app(home(), public_only=public_only),

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import UTC
 from typing import Annotated
 
 import anyio
@@ -10,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from psycopg_pool import ConnectionPool
 
 from campaigns.links import Signer
+from campaigns.zones import machine_zone, stored_zone
 from postroom.home import Home
 from recipients.database import Database
 
@@ -31,6 +33,8 @@ class Site:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.settings = home.settings
+        named = home.settings.timezone
+        self.zone = stored_zone(named) if named else machine_zone() or UTC
         with home.connect() as db:
             self.signer = Signer.load(db)
         self.public_pool = _pool(home)

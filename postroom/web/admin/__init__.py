@@ -1,13 +1,36 @@
 """The pages for those who sign in."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
+from urllib.parse import urlencode
 
+from fastapi import APIRouter, Request, Response
+
+from postroom.access.scopes import Scope
+from postroom.web.admin import administration, signing_in, templates
+from postroom.web.admin.guard import AnyUser
+from postroom.web.admin.view import PREFIX as PREFIX
+from postroom.web.admin.view import RefusedFormError, View
 from postroom.web.refusals import Refusal
 
-PREFIX = "/app"
+_TITLES = {403: "That is not allowed", 404: "That is not here", 503: "Please try again in a minute"}
+
 router = APIRouter(prefix=PREFIX)
+for module in (templates, signing_in, administration):
+    router.include_router(module.router)
 
 
-def refuse(_: Request, refusal: Refusal) -> Response:
-    return PlainTextResponse(refusal.message, refusal.status)
+@router.get("")
+def start_page(view: AnyUser) -> Response:
+    return view.redirect("/app/users" if view.may(Scope.ADMIN) else "/app/account")
+
+
+def refuse(request: Request, refusal: Refusal) -> Response:
+    if isinstance(refusal.cause, RefusedFormError):
+        return refusal.cause.page
+    view: View = getattr(request.state, "view", None) or View(request)
+    if refusal.status == 401 and request.method == "GET":
+        wanted = request.scope["raw_path"].decode() + f"?{request.url.query}".rstrip("?")
+        return view.redirect(f"{PREFIX}/sign-in?{urlencode({'then': wanted})}")
+    view.error = refusal.message
+    response = view.page("refusal.html", title=_TITLES.get(refusal.status, "That did not work"))
+    response.status_code = refusal.status
+    return response

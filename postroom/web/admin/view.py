@@ -1,0 +1,128 @@
+"""One request for a page: who asks, what they typed, and how they are answered."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from urllib.parse import quote, unquote
+
+from fastapi import Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.datastructures import FormData
+
+from postroom.access.users import User
+from postroom.web.admin.templates import templates
+from postroom.web.guards import Actor
+from postroom.web.refusals import refusal_for
+from postroom.web.site import PRIVATE_HEADERS, Site
+from recipients.errors import InputError
+
+PREFIX = "/app"
+SESSION_COOKIE = "postroom_session"
+_NOTICE_COOKIE = "postroom_notice"
+_MAX_NOTICE_CHARACTERS = 300  # Escaped, it must fit into a cookie's 4 KB.
+
+_HEADERS = PRIVATE_HEADERS | {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "Referrer-Policy": "same-origin",  # With none at all, a form would not name its origin.
+}
+
+
+class RefusedFormError(InputError):
+    """Carries the form's own page, with what was typed and what to change."""
+
+    def __init__(self, page: Response) -> None:
+        self.page = page
+
+
+@dataclass
+class View:
+    request: Request
+    user: User | None = None
+    actor: Actor = field(default_factory=lambda: Actor("", frozenset()))
+    form: FormData = field(default_factory=FormData)
+    error: str | None = None
+
+    @property
+    def site(self) -> Site:
+        site: Site = self.request.app.state.site
+        return site
+
+    @property
+    def host(self) -> str:
+        return self.request.client.host if self.request.client else ""
+
+    @property
+    def session_key(self) -> str:
+        return self.request.cookies.get(SESSION_COOKIE, "")
+
+    @property
+    def csrf(self) -> str:
+        """Another site cannot know it, and it does not give the session's key away."""
+        return hashlib.sha256(f"csrf:{self.session_key}".encode()).hexdigest()
+
+    @property
+    def notice(self) -> str:
+        return unquote(self.request.cookies.get(_NOTICE_COOKIE, ""))
+
+    def may(self, scope: str) -> bool:
+        return scope in self.actor.scopes
+
+    def text(self, name: str) -> str:
+        """A field of the form, which is empty if it was not sent."""
+        return next(iter(self.texts(name)), "")
+
+    def texts(self, name: str) -> list[str]:
+        return [each for each in self.form.getlist(name) if isinstance(each, str)]
+
+    def typed(self, name: str, usual: object) -> object:
+        return self.text(name) if self.error and name in self.form else usual
+
+    def ticked(self, name: str, value: object, usual: bool) -> bool:
+        return str(value) in self.texts(name) if self.error else usual
+
+    def time(self, moment: datetime) -> str:
+        local = moment.astimezone(self.site.zone)
+        return f"{local.day} {local:%b %Y, %H:%M %Z}"
+
+    def part(self, template: str, /, **values: object) -> Response:
+        """Of a page, for a script to put in place."""
+        html = templates.get_template(template).render(values, view=self)
+        return HTMLResponse(html, headers=_HEADERS)
+
+    def page(self, template: str, /, **values: object) -> Response:
+        response = self.part(template, **values)
+        if self.notice:
+            response.delete_cookie(_NOTICE_COOKIE, PREFIX)
+        return response
+
+    def redirect(self, path: str, notice: str = "") -> Response:
+        """The next page shows the notice, once."""
+        response = RedirectResponse(path, 303, _HEADERS)
+        if notice:
+            self.set_cookie(response, _NOTICE_COOKIE, quote(notice[:_MAX_NOTICE_CHARACTERS]), 60)
+        return response
+
+    def set_cookie(self, response: Response, name: str, value: str, seconds: float) -> None:
+        # The browser's own word counts too, in case a proxy does not say that it spoke HTTPS.
+        seen = (str(self.request.url), self.request.headers.get("origin", ""))
+        is_https = any(each.startswith("https:") for each in seen)
+        response.set_cookie(name, value, int(seconds), path=PREFIX, secure=is_https, httponly=True)
+
+    @contextmanager
+    def refusing_on(self, page: Callable[[], Response]) -> Iterator[None]:
+        """Bad input shows that page again."""
+        try:
+            yield
+        except InputError as error:
+            refusal = refusal_for(error)
+            self.error = refusal.message
+            response = page()
+            response.status_code = refusal.status
+            response.headers.update(refusal.headers)
+            raise RefusedFormError(response) from error
