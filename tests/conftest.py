@@ -10,10 +10,12 @@ from pytest_postgresql import factories
 
 from postroom.database.embedded import EmbeddedServer
 from postroom.database.migrations import migrate
+from tests.harness.app import admin, app_url, signed_in  # noqa: F401
 from tests.harness.browser import browser  # noqa: F401
 from tests.harness.driver import Postroom
 from tests.harness.receiver import Receiver
 from tests.harness.relay import Relay
+from tests.harness.tab import open_tab, tab  # noqa: F401
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck)
