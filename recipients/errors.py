@@ -12,6 +12,10 @@ class NotFoundError(InputError):
     """What was named does not exist."""
 
 
+class ConflictError(InputError):
+    """It clashes with what is stored, such as a name that is taken."""
+
+
 class TooOftenError(InputError):
     def __init__(self, message: str, wait_seconds: int) -> None:
         super().__init__(message)

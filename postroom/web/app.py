@@ -1,14 +1,12 @@
 """Puts the web application together."""
 
 from fastapi import FastAPI, Request, Response
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from postroom.home import Home
 from postroom.web import admin, api, public
 from postroom.web.refusals import EXPECTED, refusal_for
-from postroom.web.site import Site
-
-MAX_BODY_BYTES = 2**20
-"""Unless a route says otherwise."""
+from postroom.web.site import MAX_BODY_BYTES, Site
 
 
 def create_app(home: Home, *, public_only: bool = False) -> FastAPI:
@@ -17,8 +15,11 @@ def create_app(home: Home, *, public_only: bool = False) -> FastAPI:
         lifespan=lambda _: site.running(),
         openapi_url=None,
         redirect_slashes=False,
-        max_body_size=MAX_BODY_BYTES,
     )
+    # As FastAPI's own `max_body_size`, but where the API can put its answer into JSON.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    if not public_only:
+        app.add_middleware(api.ApiMiddleware)
     app.state.site = site
     guarded = [] if public_only else [api, admin]
     for router in [*public.routers(site), *(part.router for part in guarded)]:
@@ -29,7 +30,8 @@ def create_app(home: Home, *, public_only: bool = False) -> FastAPI:
         part = next((each for each in guarded if section == each.PREFIX), public)
         refusal = refusal_for(error)
         response: Response = part.refuse(request, refusal)
-        response.headers.update(refusal.headers)
+        for name, value in refusal.headers.items():
+            response.headers.setdefault(name, value)
         return response
 
     for kind in (*EXPECTED, Exception):

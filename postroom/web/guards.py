@@ -19,7 +19,7 @@ from postroom.web.site import Db
 from recipients.database import Database
 
 SAFE_METHODS = ("GET", "HEAD")
-_bearer = HTTPBearer(scheme_name="token", auto_error=False)
+bearer = HTTPBearer(scheme_name="token", auto_error=False)
 
 
 @dataclass
@@ -59,7 +59,7 @@ class TokenGuard(Guard):
         self,
         request: Request,
         db: Db,
-        given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)],
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)],
     ) -> AsyncIterator[Actor]:
         token = await run_in_threadpool(use_token, db, given.credentials) if given else None
         if not token:

@@ -3,13 +3,20 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import psycopg
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from recipients.errors import InputError, NotFoundError, TooOftenError, UnavailableError
+from recipients.errors import (
+    ConflictError,
+    InputError,
+    NotFoundError,
+    TooOftenError,
+    UnavailableError,
+)
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +45,10 @@ def refusal_for(error: Exception) -> Refusal:
         case HTTPException():
             return Refusal(error.status_code, error.detail, error, error.headers or {})
         case RequestValidationError():
-            problems = (f"{_place(each['loc'])}: {each['msg']}." for each in error.errors()[:10])
+            problems = (f"{place}: {words}" for place, words in faults_of(error))
             return Refusal(422, " ".join(problems), error)
+        case ConflictError():
+            return Refusal(409, str(error), error)
         case NotFoundError():
             return Refusal(404, str(error), error)
         case TooOftenError():
@@ -58,5 +67,17 @@ def refusal_for(error: Exception) -> Refusal:
     return Refusal(500, "Something went wrong in Postroom. Its log says what.", error)
 
 
-def _place(location: tuple[str | int, ...]) -> str:
-    return ".".join(map(str, location[1:] or location))
+def faults_of(error: RequestValidationError) -> list[tuple[str, str]]:
+    """The first few, each as its place in the request and a sentence."""
+    return [
+        (".".join(map(str, each["loc"][1:] or each["loc"]))[:200], _sentence(each))
+        for each in error.errors()[:10]
+    ]
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    if fault["loc"] == ("body",) and isinstance(fault.get("input"), bytes):
+        return "Send JSON, with the header Content-Type: application/json."
+    if fault["type"] == "extra_forbidden":
+        return "This is not a known key."
+    return f"{fault['msg'].removeprefix('Value error, ').rstrip('.')}."

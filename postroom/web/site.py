@@ -23,6 +23,8 @@ PRIVATE_HEADERS = {
 }
 SANDBOX = "sandbox allow-popups allow-popups-to-escape-sandbox; script-src 'none'"
 """The policy for a campaign's HTML, which runs no script and has none of this site's rights."""
+MAX_BODY_BYTES = 2**20
+"""Unless a route says otherwise."""
 
 _CONNECTIONS = 8
 

@@ -1,13 +1,12 @@
 """The HTTP API, for programs."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter
 
-from postroom.web.refusals import Refusal
+from postroom.web.api import description
+from postroom.web.api.errors import refuse as refuse
+from postroom.web.api.routing import PREFIX as PREFIX
+from postroom.web.api.routing import ApiMiddleware as ApiMiddleware
 
-PREFIX = "/api"
 router = APIRouter(prefix=PREFIX)
-
-
-def refuse(_: Request, refusal: Refusal) -> Response:
-    return JSONResponse({"error": refusal.message}, refusal.status)
+for module in (description,):
+    router.include_router(module.router)

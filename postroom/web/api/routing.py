@@ -1,0 +1,130 @@
+"""What is done for every request to the API, before and after its route.
+
+A large body is not read until its token has been checked. JSON that Python or PostgreSQL would
+choke on gets no further than here. A name in a path may hold any character, "/" included.
+"""
+
+import re
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+import pydantic_core
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPAuthorizationCredentials
+from starlette.datastructures import MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Send
+from starlette.types import Scope as Connection
+
+from postroom.access.scopes import Scope
+from postroom.web.api.errors import RESPONSES, error_response
+from postroom.web.guards import Actor, Guard, TokenGuard, bearer
+from postroom.web.site import MAX_BODY_BYTES, PRIVATE_HEADERS
+from recipients.errors import InputError
+
+PREFIX = "/api"
+MAX_JSON_PARTS = 200_000
+"""Parsing holds up every other request, and takes as long as there are values."""
+
+_SLASH_OR_PERCENT = re.compile("%(2f|25)", re.IGNORECASE)
+_NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
+
+
+class BriefTokenGuard(Guard):
+    """For a route that may wait for long. It gives its connection back at once, and audits nothing."""
+
+    async def __call__(
+        self,
+        request: Request,
+        given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)],
+    ) -> Actor:
+        async with request.app.state.site.connection() as db:
+            admitted: AsyncIterator[Actor] = TokenGuard(self.scope, False)(request, db, given)
+            [actor] = [each async for each in admitted]
+        return actor
+
+
+def briefly_with(scope: Scope | None) -> Any:
+    return Depends(BriefTokenGuard(scope, False))
+
+
+def guard_of(dependant: Dependant) -> Guard | None:
+    if isinstance(dependant.call, Guard):
+        return dependant.call
+    return next(filter(None, map(guard_of, dependant.dependencies)), None)
+
+
+class _CarefulRequest(Request):
+    async def json(self) -> Any:
+        body = await self.body()
+        if len(body) > MAX_BODY_BYTES and body.count(b",") > MAX_JSON_PARTS + body.count(b", "):
+            raise HTTPException(413, f"The JSON has more than {MAX_JSON_PARTS:,} values.")
+        if b"\\u0000" in body and _NUL.search(body):
+            raise HTTPException(400, "The JSON holds the character NUL, which no text may.")
+        try:
+            # Unlike `json`, it refuses lone surrogates and bounds nesting and the length of numbers.
+            return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+        except ValueError as error:
+            raise HTTPException(400, f"The body is not valid JSON: {error}.") from None
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle, guard = super().get_route_handler(), guard_of(self.dependant)
+        checks_first = guard and self.body_field and self.max_body_size
+
+        async def handle_with_care(request: Request) -> Response:
+            params = request.path_params
+            params.update({name: unquote(value) for name, value in params.items()})
+            if any("\0" in each for each in [*params.values(), *request.query_params.values()]):
+                raise InputError("The address holds the character NUL, which no text may.")
+            if guard and checks_first and _may_be_large(request):
+                await BriefTokenGuard(guard.scope, False)(request, await bearer(request))
+            return await handle(_CarefulRequest(request.scope, request.receive))
+
+        return handle_with_care
+
+
+def _may_be_large(request: Request) -> bool:
+    length = request.headers.get("content-length")
+    return length is None or int(length) > MAX_BODY_BYTES
+
+
+def api_router(tag: str) -> APIRouter:
+    return APIRouter(
+        tags=[tag],
+        route_class=_Route,
+        responses=RESPONSES,
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+
+class ApiMiddleware:
+    """Keeps an encoded "/" from splitting the path, and words the body limit's bare answer."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Connection, receive: Receive, send: Send) -> None:
+        if not scope.get("path", "").startswith(PREFIX + "/"):
+            return await self.app(scope, receive, send)
+        scope["path"] = unquote(
+            _SLASH_OR_PERCENT.sub(r"%25\1", scope["raw_path"].decode("latin-1"))
+        )
+        is_replaced = False
+
+        async def send_uniformly(message: Message) -> None:
+            nonlocal is_replaced
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in PRIVATE_HEADERS.items():
+                    headers.setdefault(name, value)
+                if message["status"] == 413 and "json" not in headers["content-type"]:
+                    is_replaced = True
+                    await error_response(413)(scope, receive, send)
+            if not is_replaced:
+                await send(message)
+
+        return await self.app(scope, receive, send_uniformly)
