@@ -7,7 +7,7 @@ from pathlib import Path
 from campaigns.folders import MAX_TEMPLATE_BYTES, normal_name
 from campaigns.templates.assembly import Assembly, language_of
 from recipients.database import Database, execute, fetch_all, fetch_value
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import InputError, NotFoundError, did_you_mean
 from recipients.lists import check_name
 from recipients.textfiles import read_text
 
@@ -63,4 +63,4 @@ def unshare(db: Database, name: str) -> None:
 def _require(db: Database, name: str) -> None:
     names = [each.name for each in shared_templates(db)]
     if name not in names:
-        raise InputError(f"There is no layout or partial {name}.{did_you_mean(name, names)}")
+        raise NotFoundError(f"There is no layout or partial {name}.{did_you_mean(name, names)}")

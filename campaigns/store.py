@@ -7,7 +7,7 @@ from enum import StrEnum
 from campaigns.zones import show_time, stored_zone
 from recipients.audience import Audience
 from recipients.database import Database, fetch_all, fetch_column, fetch_one
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import NotFoundError, did_you_mean
 
 
 class State(StrEnum):
@@ -82,5 +82,5 @@ def find_campaign(db: Database, name: str, *, lock: bool = False) -> Campaign:
     campaign = campaign_by_name(db, name, lock=lock)
     if campaign is None:
         hint = did_you_mean(name, fetch_column(db, "SELECT name FROM campaign"))
-        raise InputError(f'There is no campaign "{name}".{hint}')
+        raise NotFoundError(f'There is no campaign "{name}".{hint}')
     return campaign

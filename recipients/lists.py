@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recipients.database import Database, fetch_all, fetch_column, fetch_value
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import InputError, NotFoundError, did_you_mean
 
 MAX_NAME_LENGTH = 100
 
@@ -24,7 +24,7 @@ def find_list(db: Database, name: str) -> MailingList:
     known = {each.name: each for each in all_lists(db)}
     if name not in known:
         hint = did_you_mean(name, known) or " `postroom recipients import` makes one."
-        raise InputError(f'There is no list "{name}".{hint}')
+        raise NotFoundError(f'There is no list "{name}".{hint}')
     return known[name]
 
 

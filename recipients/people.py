@@ -5,7 +5,7 @@ from typing import Any
 
 from recipients.addresses import Address, parse_address
 from recipients.database import Database, execute, fetch_many, fetch_one, integer_array
-from recipients.errors import InputError
+from recipients.errors import NotFoundError
 
 ERASED_EMAIL = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
 
@@ -27,7 +27,7 @@ def find_recipient(db: Database, email: str) -> Recipient:
     key = parse_address(email).key
     found = fetch_one(db, Recipient, f"{_SELECT} WHERE address = %(key)s", key=key)
     if found is None:
-        raise InputError(f"{email} is not among the recipients.")
+        raise NotFoundError(f"{email} is not among the recipients.")
     return found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from campaigns.images.limits import MAX_BYTES
 from campaigns.images.store import Image, store_image, upload_names
 from recipients.database import Database, execute, fetch_all
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import InputError, NotFoundError, did_you_mean
 
 _LONGEST_NAME = 255
 
@@ -56,7 +56,7 @@ def list_uploads(db: Database) -> list[Upload]:
 def delete_upload(db: Database, name: str) -> None:
     """Forgets the name. Campaigns that were saved with the image keep it."""
     if not execute(db, "DELETE FROM upload WHERE name = normalize(%(name)s)", name=name):
-        raise InputError(f'There is no image "{name}".{did_you_mean(name, upload_names(db))}')
+        raise NotFoundError(f'There is no image "{name}".{did_you_mean(name, upload_names(db))}')
 
 
 def _check_name(name: str) -> None:

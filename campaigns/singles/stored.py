@@ -15,7 +15,7 @@ from campaigns.mime.parts import Attachment, file_part
 from campaigns.rendering import Renderer
 from campaigns.singles.building import Addressing, Draft, draft_from_body
 from recipients.database import Database, execute, fetch_column, fetch_value
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import InputError, NotFoundError, did_you_mean
 
 
 def add_template(db: Database, folder: Path) -> str:
@@ -106,4 +106,4 @@ def draft_from_template(
 
 def _unknown(db: Database, name: str) -> InputError:
     hint = did_you_mean(name, template_names(db)) or " `postroom template add FOLDER` stores one."
-    return InputError(f'There is no template "{name}".{hint}')
+    return NotFoundError(f'There is no template "{name}".{hint}')

@@ -9,7 +9,7 @@ from delivery.queue.entries import Attempt, Entry, failed_attempts, find_entry
 from recipients.addresses import parse_address
 from recipients.consent import Bar, ConsentChange, Status, bars_on, consent_log, is_erased
 from recipients.database import Database, fetch_all, fetch_column, fetch_one, fetch_value
-from recipients.errors import InputError
+from recipients.errors import NotFoundError
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def history_of(db: Database, email: str) -> History:
         record.id or history.consent or history.queue or history.bounces or history.single_mail_keys
     ):
         why = "was erased" if is_erased(db, address.key) else "is not known"
-        raise InputError(f"{address.email} {why}. Nothing is stored about this address.")
+        raise NotFoundError(f"{address.email} {why}. Nothing is stored about this address.")
     return history
 
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 from campaigns.store import find_campaign
 from recipients.addresses import domain_key
 from recipients.database import Database, fetch_all, fetch_column, fetch_one, fetch_value, stream
-from recipients.errors import InputError
+from recipients.errors import NotFoundError
 
 
 class EntryStatus(StrEnum):
@@ -117,7 +117,7 @@ def count_entries(db: Database, selection: Selection) -> int:
 def find_entry(db: Database, entry_id: int) -> Entry:
     entry = fetch_one(db, Entry, f"{_SELECT} WHERE id = %(id)s", id=entry_id)
     if entry is None:
-        raise InputError(f"There is no entry {entry_id}.")
+        raise NotFoundError(f"There is no entry {entry_id}.")
     return entry
 
 

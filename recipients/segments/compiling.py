@@ -11,7 +11,7 @@ from psycopg.types.json import Jsonb
 
 from recipients.addresses import domain_key, parse_address
 from recipients.database import Database, fetch_column, fetch_value
-from recipients.errors import InputError, did_you_mean
+from recipients.errors import InputError, NotFoundError, did_you_mean
 from recipients.fields import FieldType, field_types, normal_tag, parse_value
 from recipients.lists import find_list
 from recipients.segments.id_sets import id_map, is_in
@@ -53,7 +53,7 @@ class Conditions:
         text = fetch_value(self._db, "SELECT filter FROM segment WHERE name = %(name)s", name=name)
         if text is None:
             hint = did_you_mean(name, fetch_column(self._db, "SELECT name FROM segment"))
-            raise InputError(f'There is no segment "{name}".{hint}')
+            raise NotFoundError(f'There is no segment "{name}".{hint}')
         try:
             return self.of_filter(text, (*within, name))
         except FilterError as error:

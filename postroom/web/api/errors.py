@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import iter_route_contexts
+from pydantic import Field
 
 from postroom.web.api.schemas import Shown
 from postroom.web.refusals import Refusal, faults_of
@@ -53,7 +54,7 @@ class Error(Shown):
     """What is wrong and what to do, for a person."""
     code: Code
     """For a program."""
-    details: list[Detail] = []
+    details: list[Detail] = Field(default_factory=list)
     """For `invalid`: each value that does not fit."""
 
 
