@@ -1,13 +1,113 @@
 -- What readers did with a campaign, and the views through which segments see campaigns.
 
+-- Where a tracked link leads. It has no foreign key, since links outlive their campaign.
+CREATE TABLE link_target (
+    campaign_id integer NOT NULL,
+    key         text NOT NULL,
+    link_id     bigint NOT NULL,
+    -- The author's text. A recipient's values, which travel in the link, go between the pieces.
+    pieces      text[] NOT NULL,
+    utm         text NOT NULL,
+    PRIMARY KEY (campaign_id, key)
+);
+
+-- A link as the template has it: one row of the report, for any number of targets.
+CREATE TABLE link (
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    id          bigint NOT NULL,  -- A hash of the address, so that senders agree without asking.
+    address     text NOT NULL,
+    position    bigint GENERATED ALWAYS AS IDENTITY,
+    clicks      integer NOT NULL DEFAULT 0,
+    people      integer NOT NULL DEFAULT 0,
+    automatic   integer NOT NULL DEFAULT 0,
+    PRIMARY KEY (campaign_id, id)
+) WITH (fillfactor = 50);
+
 CREATE TABLE engagement (
     campaign_id  integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
     recipient_id integer NOT NULL,
     kind         text NOT NULL CHECK (kind IN ('opened', 'clicked')),
-    made_at      timestamptz NOT NULL DEFAULT now()
+    made_at      timestamptz NOT NULL DEFAULT now(),
+    link_id      bigint,
+    -- Why it looks like a machine's doing. NULL for a person's.
+    automatic    text CHECK (automatic IN ('head', 'scanner', 'prefetch', 'early', 'burst'))
 );
-CREATE INDEX ON engagement (campaign_id, kind);
+CREATE INDEX ON engagement (campaign_id, recipient_id);
 CREATE INDEX ON engagement (recipient_id);
+
+-- Who opened or clicked, and when first. Ask it about one campaign at a time.
+CREATE VIEW engaged AS
+    SELECT campaign_id, recipient_id,
+           min(made_at) FILTER (WHERE kind = 'opened') AS opened_at,
+           min(made_at) FILTER (WHERE kind = 'clicked') AS clicked_at
+    FROM engagement WHERE automatic IS NULL GROUP BY campaign_id, recipient_id;
+
+-- These two, and the counts in `link`, are kept by a trigger. Erasure leaves them as they are.
+CREATE TABLE engagement_total (
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    kind        text NOT NULL,
+    events      integer NOT NULL,
+    people      integer NOT NULL,
+    automatic   integer NOT NULL,
+    PRIMARY KEY (campaign_id, kind)
+) WITH (fillfactor = 50);
+
+CREATE TABLE activity (
+    campaign_id integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
+    at          timestamptz NOT NULL,  -- The start of five minutes.
+    kind        text NOT NULL,
+    events      integer NOT NULL,
+    automatic   integer NOT NULL,
+    PRIMARY KEY (campaign_id, at, kind)
+) WITH (fillfactor = 70);
+
+-- Writers take turns, by an advisory lock. The only update is from a person's to automatic.
+-- Its plan is kept, and must not be one that suits only the empty table of the first click.
+CREATE FUNCTION count_engagement() RETURNS trigger LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off AS $$
+BEGIN
+    WITH change AS (
+        SELECT *, CASE WHEN automatic IS NULL THEN 1 WHEN TG_OP = 'UPDATE' THEN -1 ELSE 0 END AS by_person,
+               (automatic IS NOT NULL)::integer AS by_machine
+        FROM changed
+    ), by_reader AS (
+        -- For each link that a reader clicked, and for all their opens or clicks together.
+        SELECT campaign_id, recipient_id, kind, link_id, grouping(link_id) = 1 AS is_total,
+               sum(by_person) AS events, sum(by_machine) AS automatic
+        FROM change GROUP BY campaign_id, recipient_id, kind, ROLLUP (link_id)
+        HAVING grouping(link_id) = 1 OR link_id IS NOT NULL
+    ), summed AS (
+        SELECT campaign_id, kind, link_id, is_total, sum(events) AS events, sum(automatic) AS automatic,
+               sum((stored > 0)::integer - (stored > events)::integer) AS people
+        FROM by_reader AS reader, LATERAL (
+            SELECT count(*) AS stored FROM engagement AS own
+            WHERE (own.campaign_id, own.recipient_id, own.kind)
+                = (reader.campaign_id, reader.recipient_id, reader.kind)
+              AND own.automatic IS NULL AND (is_total OR own.link_id = reader.link_id)
+        ) AS counted
+        GROUP BY campaign_id, kind, link_id, is_total
+    ), links AS (
+        UPDATE link SET clicks = clicks + events, people = link.people + summed.people,
+                        automatic = link.automatic + summed.automatic
+        FROM summed WHERE (link.campaign_id, link.id) = (summed.campaign_id, summed.link_id)
+    ), totals AS (
+        INSERT INTO engagement_total AS kept
+        SELECT campaign_id, kind, events, people, automatic FROM summed WHERE is_total
+        ON CONFLICT (campaign_id, kind) DO UPDATE SET events = kept.events + excluded.events,
+            people = kept.people + excluded.people, automatic = kept.automatic + excluded.automatic
+    )
+    INSERT INTO activity AS kept
+    SELECT campaign_id, date_bin('5 minutes', made_at, 'epoch'), kind, sum(by_person), sum(by_machine)
+    FROM change GROUP BY 1, 2, 3
+    ON CONFLICT (campaign_id, at, kind) DO UPDATE
+    SET events = kept.events + excluded.events, automatic = kept.automatic + excluded.automatic;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER count_new AFTER INSERT ON engagement
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_engagement();
+CREATE TRIGGER count_relabelled AFTER UPDATE ON engagement
+REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_engagement();
 
 CREATE VIEW campaign_name AS SELECT id, name FROM campaign;
 
@@ -26,7 +126,7 @@ CREATE VIEW campaign_fact AS
     UNION ALL
     SELECT campaign_id, recipient_id, 'failed' FROM failure WHERE NOT retrying
     UNION ALL
-    SELECT campaign_id, recipient_id, kind FROM engagement;
+    SELECT campaign_id, recipient_id, kind FROM engagement WHERE automatic IS NULL;
 
 CREATE VIEW segment_use AS
     SELECT segment, name AS campaign FROM campaign WHERE started_at IS NULL AND state <> 'cancelled';

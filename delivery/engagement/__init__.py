@@ -1,0 +1,1 @@
+"""Opens and clicks: telling people from machines, recording them, and their totals."""
