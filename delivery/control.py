@@ -44,6 +44,7 @@ def delete_campaign(db: Database, name: str) -> None:
         execute(db, "SELECT FROM campaign WHERE id = %(id)s FOR UPDATE", id=campaign_id)
         execute(db, "DELETE FROM queue_entry WHERE campaign_id = %(id)s", id=campaign_id)
         execute(db, "DELETE FROM campaign WHERE id = %(id)s", id=campaign_id)
+        ledger.forget_tallies(db, campaign_id)
     drop_unused_files(db)
 
 

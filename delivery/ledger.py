@@ -130,8 +130,11 @@ _FREEZE = """
                ids[first : first + %(size)s - 1] AS ids
         FROM by_provider, generate_series(1, cardinality(ids), %(size)s) AS first
     ), stored AS (
-        INSERT INTO batch (id, campaign_id, recipient_ids, marks) OVERRIDING SYSTEM VALUE
-        SELECT id, %(id)s, ids, array_fill(0, ARRAY[cardinality(ids)]) FROM cut
+        INSERT INTO batch (id, campaign_id, provider, recipient_ids, marks) OVERRIDING SYSTEM VALUE
+        SELECT id, %(id)s, provider, ids, array_fill(0, ARRAY[cardinality(ids)]) FROM cut
+    ), counted AS (
+        INSERT INTO tally (campaign_id, provider, audience)
+        SELECT %(id)s, provider, sum(cardinality(ids)) FROM cut GROUP BY provider
     )
     INSERT INTO open_batch (batch_id, campaign_id, provider) SELECT id, %(id)s, provider FROM cut
 """
@@ -151,12 +154,8 @@ def pending_work(db: Database) -> list[PendingWork]:
 
 
 def pending_by_provider(db: Database, campaign_id: int) -> dict[str, int]:
-    query = """
-        SELECT provider, sum(cardinality(array_positions(marks, 0))) AS pending
-        FROM open_batch JOIN batch ON batch.id = batch_id
-        WHERE open_batch.campaign_id = %(id)s GROUP BY provider
-    """
-    return dict(fetch_tuples(db, query, id=campaign_id))
+    by_provider = totals_by_provider(db, campaign_id)
+    return {provider: each.pending for provider, each in by_provider.items() if each.pending}
 
 
 def claim_batch(db: Database, sender: int, campaign_id: int, provider: str) -> Batch | None:
@@ -235,7 +234,7 @@ def count_repeat(db: Database, batch_id: int) -> None:
 
 def skip_pending(db: Database, campaign_id: int) -> None:
     """Skips everyone pending, except in claimed batches: their sender calls this when it lets go."""
-    execute(
+    skipped = execute(
         db,
         """
         WITH closed AS (
@@ -246,6 +245,8 @@ def skip_pending(db: Database, campaign_id: int) -> None:
         """,
         id=campaign_id,
     )
+    if skipped:
+        fold_tallies(db)
 
 
 def skip_recipient(db: Database, recipient_id: int) -> None:
@@ -258,17 +259,52 @@ def skip_recipient(db: Database, recipient_id: int) -> None:
     execute(db, query, id=recipient_id)
 
 
+_FIGURES = "audience, pending, sent, waiting, failed, skipped, possibly_duplicated"
+
+
 def totals(db: Database, campaign_id: int) -> Totals:
-    found = fetch_one(
-        db,
-        Totals,
-        """
-        SELECT audience, pending, sent, waiting, failed, skipped, possibly_duplicated
-        FROM campaign_total WHERE campaign_id = %(id)s
-        """,
-        id=campaign_id,
-    )
-    return found or Totals(0, 0, 0, 0, 0, 0, 0)
+    return totals_of(db, [campaign_id])[campaign_id]
+
+
+def totals_of(db: Database, campaign_ids: Sequence[int]) -> dict[int, Totals]:
+    query = f"""
+        SELECT campaign_id, {_FIGURES} FROM campaign_total WHERE campaign_id = ANY (%(ids)s::integer[])
+    """
+    rows = fetch_tuples(db, query, ids=integer_array(campaign_ids))
+    deleted = dict.fromkeys(campaign_ids, Totals(0, 0, 0, 0, 0, 0, 0))
+    return deleted | {campaign_id: Totals(*figures) for campaign_id, *figures in rows}
+
+
+def totals_by_provider(db: Database, campaign_id: int) -> dict[str, Totals]:
+    query = f"SELECT provider, {_FIGURES} FROM provider_total WHERE campaign_id = %(id)s"
+    return {name: Totals(*figures) for name, *figures in fetch_tuples(db, query, id=campaign_id)}
+
+
+def fold_tallies(db: Database) -> None:
+    """Changes no total, and keeps them quick to read. Racing callers fold different rows."""
+    query = """
+        WITH folded AS (
+            DELETE FROM tally WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM tally WHERE campaign_id = ANY (ARRAY(
+                    SELECT campaign_id FROM tally
+                    GROUP BY campaign_id HAVING count(*) > count(DISTINCT provider)
+                ))
+                FOR UPDATE SKIP LOCKED
+            ))
+            RETURNING *
+        )
+        INSERT INTO tally
+        SELECT campaign_id, provider, sum(audience), sum(settled), sum(waiting), sum(failed),
+               sum(skipped), sum(repeats)
+        FROM folded GROUP BY campaign_id, provider
+    """
+    execute(db, query)
+
+
+def forget_tallies(db: Database, campaign_id: int) -> None:
+    """Of a campaign that has been deleted."""
+    for table in ("tally", "begun_batch"):
+        execute(db, f"DELETE FROM {table} WHERE campaign_id = %(id)s", id=campaign_id)
 
 
 def outcomes_of(db: Database, recipient_id: int) -> list[Outcome]:

@@ -13,10 +13,11 @@ CREATE TABLE batch (
     -- Mails sent again because their final dot got no answer.
     repeats       integer NOT NULL DEFAULT 0,
     created_at    timestamptz NOT NULL DEFAULT now(),
+    provider      text COLLATE "C" NOT NULL,
     recipient_ids integer[] NOT NULL,
     marks         integer[] NOT NULL
 ) WITH (fillfactor = 70);
-CREATE INDEX ON batch (campaign_id);
+CREATE INDEX ON batch (campaign_id, id);
 
 CREATE FUNCTION span(recipient_ids integer[]) RETURNS int4range
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -75,17 +76,86 @@ BEGIN
     RETURN marks;
 END $$;
 
+-- Totals, without reading every batch. A batch is untouched, begun, or settled once nobody in it is
+-- pending. The untouched need no counting, the few begun ones are counted when asked, and each
+-- change to a settled one is added here by the transaction that makes it.
+--
+-- Writers only ever insert, so none waits for another. Senders fold the rows into one for each
+-- campaign and provider. Neither table has a foreign key, which would lock the campaign's row.
+CREATE TABLE tally (
+    campaign_id integer NOT NULL,
+    provider    text COLLATE "C" NOT NULL,
+    audience    integer NOT NULL DEFAULT 0,
+    settled     integer NOT NULL DEFAULT 0,  -- Those who are no longer pending.
+    waiting     integer NOT NULL DEFAULT 0,
+    failed      integer NOT NULL DEFAULT 0,
+    skipped     integer NOT NULL DEFAULT 0,
+    repeats     integer NOT NULL DEFAULT 0
+);
+CREATE INDEX ON tally (campaign_id);
+
+CREATE TABLE begun_batch (
+    campaign_id integer NOT NULL,
+    batch_id    bigint NOT NULL,
+    PRIMARY KEY (campaign_id, batch_id)
+);
+
+CREATE FUNCTION count_of(marks integer[], mark integer) RETURNS integer
+LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN cardinality(marks) - cardinality(array_remove(marks, mark));
+
+CREATE FUNCTION keep_tally() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+    counted_marks integer[] := '{}';
+    counted_repeats integer := 0;
+BEGIN
+    IF 0 = ANY (NEW.marks) THEN
+        INSERT INTO begun_batch VALUES (NEW.campaign_id, NEW.id) ON CONFLICT DO NOTHING;
+        RETURN NULL;
+    ELSIF 0 = ANY (OLD.marks) THEN
+        DELETE FROM begun_batch WHERE campaign_id = NEW.campaign_id AND batch_id = NEW.id;
+    ELSIF NEW.marks = OLD.marks AND NEW.repeats = OLD.repeats THEN
+        RETURN NULL;
+    ELSE
+        counted_marks := OLD.marks;
+        counted_repeats := OLD.repeats;
+    END IF;
+    INSERT INTO tally (campaign_id, provider, settled, waiting, failed, skipped, repeats) VALUES (
+        NEW.campaign_id, NEW.provider, cardinality(NEW.marks) - cardinality(counted_marks),
+        count_of(NEW.marks, -1) - count_of(counted_marks, -1),
+        count_of(NEW.marks, -2) - count_of(counted_marks, -2),
+        count_of(NEW.marks, -3) - count_of(counted_marks, -3), NEW.repeats - counted_repeats
+    );
+    RETURN NULL;
+END $$;
+-- Of a batch's first attempts, only the first commit and the last run it. No mark goes back to 0.
+CREATE TRIGGER tallied AFTER UPDATE ON batch FOR EACH ROW
+    WHEN (0 = ALL (OLD.marks) OR 0 <> ALL (NEW.marks)) EXECUTE FUNCTION keep_tally();
+
+CREATE VIEW provider_total AS
+    SELECT campaign_id, provider, sum(audience) AS audience, sum(audience - settled) AS pending,
+           sum(settled - waiting - failed - skipped) AS sent, sum(waiting) AS waiting,
+           sum(failed) AS failed, sum(skipped) AS skipped, sum(repeats) AS possibly_duplicated
+    FROM (
+        TABLE tally
+        UNION ALL
+        SELECT begun_batch.campaign_id, provider, 0, cardinality(marks) - count_of(marks, 0),
+               count_of(marks, -1), count_of(marks, -2), count_of(marks, -3), repeats
+        -- OFFSET keeps the planner from starting at the batches.
+        FROM begun_batch, LATERAL (SELECT * FROM batch WHERE id = batch_id OFFSET 0) AS batch
+    ) AS part
+    GROUP BY campaign_id, provider;
+
 CREATE VIEW campaign_total AS
-    SELECT campaign.id AS campaign_id, counted.*,
-           audience - pending - waiting - failed - skipped AS sent
-    FROM campaign, LATERAL (
-        SELECT coalesce(sum(cardinality(marks)), 0) AS audience,
-               coalesce(sum(cardinality(array_positions(marks, 0))), 0) AS pending,
-               coalesce(sum(cardinality(array_positions(marks, -1))), 0) AS waiting,
-               coalesce(sum(cardinality(array_positions(marks, -2))), 0) AS failed,
-               coalesce(sum(cardinality(array_positions(marks, -3))), 0) AS skipped,
-               coalesce(sum(repeats), 0) AS possibly_duplicated
-        FROM batch WHERE batch.campaign_id = campaign.id
+    SELECT campaign.id AS campaign_id, counted.* FROM campaign, LATERAL (
+        SELECT coalesce(sum(audience), 0)::bigint AS audience,
+               coalesce(sum(pending), 0)::bigint AS pending,
+               coalesce(sum(sent), 0)::bigint AS sent,
+               coalesce(sum(waiting), 0)::bigint AS waiting,
+               coalesce(sum(failed), 0)::bigint AS failed,
+               coalesce(sum(skipped), 0)::bigint AS skipped,
+               coalesce(sum(possibly_duplicated), 0)::bigint AS possibly_duplicated
+        FROM provider_total WHERE campaign_id = campaign.id
     ) AS counted;
 
 -- What became of a recipient in each campaign. Ask it about one recipient at a time.

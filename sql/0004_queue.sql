@@ -99,6 +99,8 @@ CREATE TABLE failure (
     campaign_id   integer NOT NULL REFERENCES campaign ON DELETE CASCADE,
     recipient_id  integer NOT NULL,
     email         text NOT NULL,
+    -- That of their batch, even after a correction, so that a provider's figures add up.
+    provider      text COLLATE "C" NOT NULL,
     smtp_code     integer,
     enhanced_code text,
     reason        text NOT NULL,

@@ -15,6 +15,7 @@ CREATE TABLE bounce (
     recipient_id  integer,
     email         text,
     address       text COLLATE "C",
+    provider      text COLLATE "C" NOT NULL,
     -- A delay warning is 'other'.
     kind          text NOT NULL CHECK (kind IN ('hard', 'soft', 'complaint', 'auto-reply', 'other')),
     smtp_code     integer,
@@ -31,3 +32,5 @@ CREATE TABLE bounce (
 );
 CREATE INDEX ON bounce (campaign_id, received_at);
 CREATE INDEX ON bounce (address);
+-- For reports, which count from it alone.
+CREATE INDEX ON bounce (campaign_id, recipient_id, kind) WHERE kind IN ('hard', 'soft', 'complaint');

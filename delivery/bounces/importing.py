@@ -12,7 +12,7 @@ from delivery.bounces.findings import Bounce
 from delivery.bounces.reading import read_bounce
 from delivery.bounces.recording import Reading, Recorder
 from delivery.faults.classifier import printable
-from delivery.settings.bounces import BounceSettings
+from delivery.settings import DeliverySettings
 from recipients.database import Database
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _BOUNCES_PER_COMMIT = 500
 
 
 class Importer(Recorder):
-    def __init__(self, db: Database, settings: BounceSettings) -> None:
+    def __init__(self, db: Database, settings: DeliverySettings) -> None:
         super().__init__(db, Signer.load(db), settings)
 
     def take(self, messages: Iterable[Found], *, dry_run: bool = False) -> Iterator[Reading]:

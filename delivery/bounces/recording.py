@@ -13,7 +13,8 @@ from campaigns.links import Signer
 from delivery.bounces.findings import Bounce, Kind
 from delivery.bounces.tying import Tied, tie
 from delivery.faults.classifier import Reason, printable
-from delivery.settings.bounces import BounceSettings
+from delivery.providers import OTHER
+from delivery.settings import DeliverySettings
 from recipients.database import Database, fetch_column, fetch_value
 
 # One such bounce proves little. Those of several campaigns do.
@@ -44,7 +45,7 @@ class Tally:
 
 class Recorder:
     def __init__(
-        self, db: Database, signer: Signer, settings: BounceSettings, *, vouched_for: bool = False
+        self, db: Database, signer: Signer, settings: DeliverySettings, *, vouched_for: bool = False
     ) -> None:
         """With `vouched_for`, an address counts without a signed id."""
         self._db = db
@@ -57,7 +58,9 @@ class Recorder:
         """All or nothing. Each bounce comes with the name of its source."""
         tied = tie(self._db, self._signer, bounces)
         readings = [_reading(each) for each in tied]
-        rows = json.dumps([_row(*pair) for pair in zip(tied, readings, strict=True)])
+        rows = json.dumps(
+            [_row(*pair, self._settings) for pair in zip(tied, readings, strict=True)]
+        )
         with self._db.transaction():
             new = fetch_column(self._db, _STORE, rows=rows)
             self.tally.suppressed += fetch_value(
@@ -66,8 +69,8 @@ class Recorder:
                 ids=new,
                 vouched_for=self._vouched_for,
                 passing=_PASSING,
-                campaigns=self._settings.full_mailbox_campaigns,
-                days=self._settings.full_mailbox_days,
+                campaigns=self._settings.bounces.full_mailbox_campaigns,
+                days=self._settings.bounces.full_mailbox_days,
             )
         self.tally.kinds.update(each.kind for each in readings)
         self.tally.unmatched += sum(not each.matched for each in readings)
@@ -91,12 +94,13 @@ def _reading(tied: Tied) -> Reading:
     )
 
 
-def _row(tied: Tied, reading: Reading) -> dict[str, object]:
+def _row(tied: Tied, reading: Reading, settings: DeliverySettings) -> dict[str, object]:
     return {
         **vars(reading),
         **(tied.mail._asdict() if tied.mail else {}),
         "fingerprint": tied.fingerprint.hex(),
         "address": tied.address and tied.address.key,
+        "provider": settings.provider_of(tied.address.key) if tied.address else OTHER,
     }
 
 
@@ -104,15 +108,15 @@ def _row(tied: Tied, reading: Reading) -> dict[str, object]:
 _STORE = """
     INSERT INTO bounce (
         fingerprint, source, matched, campaign_id, recipient_id, email, address, kind, smtp_code,
-        enhanced_code, reason, error
+        enhanced_code, reason, error, provider
     )
     SELECT decode(fingerprint, 'hex'), file, matched,
            (SELECT id FROM campaign WHERE id = campaign_id), recipient_id, email, address, kind,
-           smtp_code, enhanced_code, reason, error
+           smtp_code, enhanced_code, reason, error, provider
     FROM json_to_recordset(%(rows)s) AS given (
         fingerprint text, file text, matched boolean, campaign_id integer, recipient_id integer,
         email text, address text, kind text, smtp_code integer, enhanced_code text, reason text,
-        error text
+        error text, provider text
     )
     WHERE was_erased(address) IS NOT TRUE
     ORDER BY fingerprint

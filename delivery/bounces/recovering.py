@@ -1,10 +1,7 @@
 """Lets "send again" reach those whom a policy blocked only after the relay had accepted their mail."""
 
-from psycopg.types.json import Jsonb
-
 from campaigns.store import find_campaign
 from delivery.faults.classifier import Reason
-from delivery.providers import OTHER
 from delivery.queue.entries import EntryStatus, Selection
 from delivery.settings import DeliverySettings
 from recipients.addresses import domain_key
@@ -25,8 +22,6 @@ def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Se
             smtp_code=selection.smtp_code,
             domain=selection.domain and domain_key(selection.domain),
             days=settings.queue.keep_failed_days,
-            providers=Jsonb(settings.provider_of_domain),
-            other=OTHER,
         )
 
 
@@ -54,17 +49,18 @@ _FAIL = """
             next_attempt_at, smtp_code, enhanced_code, reason, error, finished_at
         )
         SELECT campaign_id, recipient_id, batch_id, position, email, address,
-               coalesce(%(providers)s ->> split_part(address, '@', 2), %(other)s), 'failed', 1, NULL,
-               smtp_code, enhanced_code, reason, error, received_at
+               provider, 'failed', 1, NULL, smtp_code, enhanced_code, reason, error, received_at
         FROM placed
         ON CONFLICT (campaign_id, recipient_id) DO UPDATE
         SET (status, smtp_code, enhanced_code, reason, error)
             = ('failed', excluded.smtp_code, excluded.enhanced_code, excluded.reason, excluded.error)
     ), logged AS (
         INSERT INTO failure (
-            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, failed_at
+            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, failed_at,
+            provider
         )
-        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, received_at
+        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, received_at,
+               (SELECT provider FROM batch WHERE id = batch_id)
         FROM placed
     )
     SELECT mark(array_agg(batch_id), array_agg(position), array_agg(-2)) FROM placed

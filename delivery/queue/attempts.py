@@ -89,9 +89,10 @@ _RECORD_FAILED = """
         ON CONFLICT DO NOTHING
     ), logged AS (
         INSERT INTO failure (
-            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
+            campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error, provider
         )
-        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error
+        SELECT campaign_id, recipient_id, email, smtp_code, enhanced_code, reason, error,
+               (SELECT provider FROM batch WHERE id = batch_id)
         FROM given WHERE for_good AND campaign_id IS NOT NULL
         ON CONFLICT (campaign_id, recipient_id) DO UPDATE
         SET (email, smtp_code, enhanced_code, reason, error, retrying, failed_at) = (

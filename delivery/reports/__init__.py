@@ -7,6 +7,15 @@ from delivery.reports.standings import (
     announce_finished,
     count_due,
     standing_of,
+    standings_of,
 )
 
-__all__ = ["FINISHED", "Standing", "all_standings", "announce_finished", "count_due", "standing_of"]
+__all__ = [
+    "FINISHED",
+    "Standing",
+    "all_standings",
+    "announce_finished",
+    "count_due",
+    "standing_of",
+    "standings_of",
+]

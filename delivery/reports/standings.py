@@ -1,5 +1,6 @@
 """Where campaigns stand. It is cheap to ask, also about all of them and during a send."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from campaigns.store import Campaign, State, all_campaigns
@@ -35,7 +36,12 @@ def standing_of(db: Database, campaign: Campaign) -> Standing:
 
 
 def all_standings(db: Database) -> list[Standing]:
-    return [standing_of(db, campaign) for campaign in all_campaigns(db)]
+    return standings_of(db, all_campaigns(db))
+
+
+def standings_of(db: Database, campaigns: Sequence[Campaign]) -> list[Standing]:
+    totals = ledger.totals_of(db, [each.id for each in campaigns])
+    return [Standing(each, totals[each.id]) for each in campaigns]
 
 
 def announce_finished(db: Database) -> None:
@@ -67,9 +73,8 @@ def count_due(db: Database) -> tuple[int, int]:
     pending = fetch_value(
         db,
         """
-        SELECT coalesce(sum(cardinality(array_positions(marks, 0))), 0)
-        FROM open_batch JOIN batch ON batch.id = batch_id
-        WHERE open_batch.campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
+        SELECT coalesce(sum(pending), 0)::bigint FROM campaign_total
+        WHERE campaign_id IN (SELECT id FROM campaign WHERE state = 'sending')
         """,
     )
     retries = fetch_value(

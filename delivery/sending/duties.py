@@ -2,6 +2,7 @@
 
 import time
 
+from delivery import ledger
 from delivery.alerts.notices import queue_failure_notices
 from delivery.alerts.webhooks import alert_on_change, drop_unwanted_calls
 from delivery.monitoring import heartbeat
@@ -65,6 +66,7 @@ class Duties:
 
     def _beat(self) -> None:
         heartbeat.beat(self._db, self._sender, is_worker=self._is_worker)
+        ledger.fold_tallies(self._db)
         announce_finished(self._db)
 
     def _report(self) -> None:

@@ -31,7 +31,7 @@ def bounces() -> None:
 @json_option
 def import_(paths: tuple[Path, ...], dry_run: bool, as_json: bool) -> None:
     """Read .eml files, folders of them, Maildirs and mbox files. - is standard input."""
-    importer = Importer(database(), home().settings.bounces)
+    importer = Importer(database(), home().settings)
     readings = importer.take(messages_at(paths, sys.stdin.buffer), dry_run=dry_run)
     _print_readings(readings, importer.tally, as_json, dry_run=dry_run)
 
@@ -42,7 +42,7 @@ def fetch(as_json: bool) -> None:
     """Read the mailbox of [bounces.imap], and move what was read to another folder."""
     from delivery.bounces.fetching import fetch_bounces
 
-    importer = Importer(database(), home().settings.bounces)
+    importer = Importer(database(), home().settings)
     # Listed first, so that a server that is down leaves no half-written JSON.
     readings = list(fetch_bounces(importer, home().settings))
     _print_readings(iter(readings), importer.tally, as_json)

@@ -28,7 +28,7 @@ def routes(site: Site) -> APIRouter:
 
     def record(source: str, bounces: list[Bounce]) -> Response:
         with site.public_pool.connection() as db:
-            recorder = Recorder(db, site.signer, settings, vouched_for=True)
+            recorder = Recorder(db, site.signer, site.settings, vouched_for=True)
             readings = recorder.record([(source, each) for each in bounces])
         tally = recorder.tally
         return JSONResponse(
