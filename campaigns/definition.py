@@ -77,5 +77,8 @@ class Definition(Wording):
     lists: Annotated[list[str], Field(min_length=1)]
     segment: Annotated[str, Field(min_length=1)] | None = None
     exclude_lists: list[str] = Field(default_factory=list)
+    archive: bool = False
+    archive_fields: dict[str, str | bool | int | float] = Field(default_factory=dict)
+    """What stands in the public archive where a mail has its recipient's values."""
     timezone: ZoneName | None = None
     expires: FixedTime | None = None

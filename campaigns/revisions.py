@@ -1,5 +1,7 @@
 """What a campaign says, as it is stored. An edit makes a new revision and changes no older one."""
 
+from collections.abc import Sequence
+
 from campaigns.content import Content, content_from_json
 from campaigns.definition import Definition
 from campaigns.planning import follow_revision
@@ -60,11 +62,30 @@ def load_content(db: Database, campaign_id: int) -> Content[Definition] | None:
     return content_from_json(stored, Definition) if stored else None
 
 
+def newest_revision(db: Database, campaign_id: int) -> int | None:
+    return next(
+        iter(fetch_column(db, "SELECT revision FROM campaign WHERE id = %(id)s", id=campaign_id)),
+        None,
+    )
+
+
 def content_of(db: Database, campaign: Campaign) -> Content[Definition]:
     content = load_content(db, campaign.id)
     if content is None:
         raise InputError(f'"{campaign.name}" has just been deleted.')
     return content
+
+
+def usual_sender(db: Database, list_ids: Sequence[int] = ()) -> str | None:
+    """The From of the newest campaign, if possible one that has gone to one of these lists."""
+    query = """
+        SELECT content #>> '{definition,from}' FROM revision WHERE (campaign_id, number) = (
+            SELECT id, revision FROM campaign
+            ORDER BY list_ids && %(lists)s::integer[] DESC, started_at DESC NULLS LAST, id DESC LIMIT 1
+        )
+    """
+    sender: str | None = fetch_value(db, query, lists=list(list_ids))
+    return sender
 
 
 def senders_in_use(db: Database) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     IPvAnyNetwork,
@@ -22,11 +23,12 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from campaigns.templates.locales import DEFAULT_LOCALE, check_locale
 from campaigns.zones import ZoneName
 from delivery.settings import DeliverySettings
-from delivery.settings.base import Section, as_list
+from delivery.settings.base import MailboxText, Section, as_list
 from recipients.errors import InputError, did_you_mean
-from recipients.validation import explain
+from recipients.validation import explain, with_input_errors
 
 SETTINGS_FILE = "postroom.toml"
 HOME_VARIABLE = "POSTROOM_HOME"
@@ -41,6 +43,18 @@ class WebSettings(Section):
     session_days: Annotated[float, Field(gt=0, le=365)] = 14
 
 
+class PageSettings(Section):
+    name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    logo: str | None = None
+    language: Annotated[str, AfterValidator(with_input_errors(check_locale))] = DEFAULT_LOCALE
+
+
+class SignUpSettings(Section):
+    sender: Annotated[MailboxText | None, Field(alias="from")] = None
+    ask_name: bool = True
+    per_client_per_hour: Annotated[int, Field(ge=1, le=1_000_000)] = 20
+
+
 class Settings(DeliverySettings, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
@@ -49,6 +63,8 @@ class Settings(DeliverySettings, BaseSettings):
     database_url: SecretStr | None = None
     timezone: ZoneName | None = None
     web: WebSettings = WebSettings()
+    pages: PageSettings = PageSettings()
+    sign_up: SignUpSettings = SignUpSettings()
 
     @field_validator("database_url")
     @classmethod

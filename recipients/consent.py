@@ -9,12 +9,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from recipients.addresses import parse_address
+from recipients.addresses import Address, parse_address
 from recipients.database import Database, execute, fetch_all, fetch_value, integer_array
 from recipients.errors import InputError
-from recipients.events import emit
 from recipients.lists import find_list
 from recipients.people import Recipient
+
+_EVENT_DATA = """jsonb_build_object(
+    'email', %(email)s::text, 'source', %(source)s::text,
+    'list', (SELECT name FROM list WHERE id = list_id)
+)"""
 
 
 class Status(StrEnum):
@@ -50,50 +54,89 @@ class ConsentChange:
 def unsubscribe(db: Database, email: str, source: str, list_name: str | None = None) -> bool:
     """Opts the address out of one list, or of all campaigns. False if it already was."""
     address = parse_address(email)
-    list_id = None if list_name is None else find_list(db, list_name).id
-    query = """
-        INSERT INTO opt_out (address, list_id, source) SELECT %(address)s, %(list)s, %(source)s
-        WHERE NOT was_erased(%(address)s) AND NOT EXISTS (
-            SELECT FROM opt_out WHERE address = %(address)s AND (list_id IS NULL OR list_id = %(list)s)
+    return opt_out(db, address, source, None if list_name is None else find_list(db, list_name).id)
+
+
+def opt_out(db: Database, address: Address, source: str, list_id: int | None = None) -> bool:
+    # One statement with its event, since a campaign's opt-outs come by the hundred a second.
+    query = f"""
+        WITH added AS (
+            INSERT INTO opt_out (address, list_id, source) SELECT %(key)s, %(list)s::integer, %(source)s
+            WHERE NOT was_erased(%(key)s) AND NOT EXISTS (
+                SELECT FROM opt_out WHERE address = %(key)s AND (list_id IS NULL OR list_id = %(list)s)
+            )
+            RETURNING list_id
         )
+        INSERT INTO outbox (body) SELECT event('recipient.unsubscribed', {_EVENT_DATA}) FROM added
     """
-    with db.transaction():
-        if added := execute(db, query, address=address.key, list=list_id, source=source) > 0:
-            emit(db, "recipient.unsubscribed", email=address.email, list=list_name, source=source)
-    return added
+    return execute(db, query, **address._asdict(), list=list_id, source=source) > 0
 
 
 def resubscribe(
     db: Database, email: str, source: str, evidence: str, list_name: str | None = None
 ) -> None:
-    """The only way in which an opt-out or an erasure is lifted: for one address, and on record."""
+    """Lifts an opt-out or an erasure on the person's word: for one address, and on record."""
     address = parse_address(email)
     if not evidence.strip():
         raise InputError("Say how the person has asked for this.")
-    values = {"address": address.key, "list": list_name and find_list(db, list_name).id}
-    lifting = """
+    list_id = find_list(db, list_name).id if list_name else None
+    with db.transaction():
+        was_erased = lift_erasure(db, address)
+        if not (lift_opt_outs(db, address, source, [list_id] if list_id else []) or was_erased):
+            raise InputError(
+                f"{email} has not opted out of {list_name or 'all lists. Name the list'}."
+            )
+        record_consent(db, address, "resubscribed", list_id, source, evidence)
+
+
+def lift_opt_outs(db: Database, address: Address, source: str, list_ids: Sequence[int]) -> bool:
+    """Those of these lists, and the one of all lists. The caller records why."""
+    query = """
         WITH opted AS (
-            DELETE FROM opt_out WHERE address = %(address)s AND (list_id IS NULL OR list_id = %(list)s)
+            DELETE FROM opt_out
+            WHERE address = %(key)s AND (list_id IS NULL OR list_id = ANY (%(lists)s::integer[]))
             RETURNING list_id
         ), narrowed AS (
-            -- Who had left all lists and is back on one has still left the others.
+            -- Who had left all lists and is back on some has still left the others.
             INSERT INTO opt_out (address, list_id, source)
-            SELECT %(address)s, id, %(source)s FROM list
-            WHERE id <> %(list)s AND EXISTS (SELECT FROM opted WHERE list_id IS NULL)
-        ), hashed AS (
-            DELETE FROM erased USING installation WHERE hash = erasure_hash(link_secret, %(address)s)
+            SELECT %(key)s, id, %(source)s FROM list
+            WHERE cardinality(%(lists)s::integer[]) > 0 AND id <> ALL (%(lists)s::integer[])
+              AND EXISTS (SELECT FROM opted WHERE list_id IS NULL)
+              AND NOT EXISTS (SELECT FROM opt_out WHERE address = %(key)s AND list_id = list.id)
+        )
+        SELECT EXISTS (TABLE opted)
+    """
+    return bool(fetch_value(db, query, key=address.key, lists=list(list_ids), source=source))
+
+
+def lift_erasure(db: Database, address: Address) -> bool:
+    query = """
+        WITH hashed AS (
+            DELETE FROM erased USING installation WHERE hash = erasure_hash(link_secret, %(key)s)
             RETURNING complained
         ), still_suppressed AS (
             INSERT INTO suppression (address, status, cause, evidence)
-            SELECT %(address)s, 'complained', 'erasure', 'From before the erasure' FROM hashed
+            SELECT %(key)s, 'complained', 'erasure', 'From before the erasure' FROM hashed
             WHERE complained
         )
-        INSERT INTO consent_log (address, list_id, action, source, evidence)
-        SELECT %(address)s, %(list)s, 'resubscribed', %(source)s, %(evidence)s
-        WHERE EXISTS (TABLE opted) OR EXISTS (TABLE hashed)
+        SELECT EXISTS (TABLE hashed)
     """
-    if not execute(db, lifting, **values, source=source, evidence=evidence):
-        raise InputError(f"{email} has not opted out of {list_name or 'all lists. Name the list'}.")
+    return bool(fetch_value(db, query, key=address.key))
+
+
+def record_consent(
+    db: Database, address: Address, action: str, list_id: int | None, source: str, evidence: str
+) -> None:
+    """In the consent log, and as an event."""
+    query = f"""
+        WITH logged AS (
+            INSERT INTO consent_log (address, list_id, action, source, evidence)
+            VALUES (%(key)s, %(list)s, %(action)s, %(source)s, %(evidence)s) RETURNING list_id, action
+        )
+        INSERT INTO outbox (body) SELECT event('recipient.' || action, {_EVENT_DATA}) FROM logged
+    """
+    values = {"list": list_id, "action": action, "source": source, "evidence": evidence}
+    execute(db, query, **address._asdict(), **values)
 
 
 def consent_log(db: Database, address: str, recipient_id: int | None) -> list[ConsentChange]:
@@ -109,9 +152,15 @@ def consent_log(db: Database, address: str, recipient_id: int | None) -> list[Co
     return fetch_all(db, ConsentChange, query, address=address, id=recipient_id)
 
 
-def has_unsubscribed(db: Database, address: str) -> bool:
-    """From all lists."""
-    query = "SELECT EXISTS (SELECT FROM opt_out WHERE address = %(address)s AND list_id IS NULL)"
+def has_complained(db: Database, address: str) -> bool:
+    """Also before an erasure."""
+    query = """
+        SELECT EXISTS (SELECT FROM suppression WHERE address = %(address)s AND status = 'complained')
+            OR EXISTS (
+                SELECT FROM erased, installation
+                WHERE hash = erasure_hash(link_secret, %(address)s) AND complained
+            )
+    """
     return bool(fetch_value(db, query, address=address))
 
 
@@ -145,10 +194,14 @@ def bars_on(db: Database, email: str) -> list[Bar]:
 def lift_bounced(db: Database, email: str) -> None:
     """A complaint or an opt-out is the person's own will, and nothing lifts it."""
     address = parse_address(email)
-    query = "DELETE FROM suppression WHERE address = %(address)s AND status = 'bounced'"
-    if not execute(db, query, address=address.key):
+    if not lift_bounces(db, address):
         will = " A complaint or an opt-out cannot be lifted." * has_opted_out(db, address.key)
         raise InputError(f"{address.email} is not suppressed for a bounce.{will}")
+
+
+def lift_bounces(db: Database, address: Address) -> bool:
+    query = "DELETE FROM suppression WHERE address = %(address)s AND status = 'bounced'"
+    return execute(db, query, address=address.key) > 0
 
 
 def barred_among(

@@ -25,6 +25,7 @@ class Lock(IntEnum):
 
     MIGRATION = 0x706F7374_00000001
     IMPORT = 0x706F7374_00000002
+    SIGN_UP_MAILS = 0x706F7374_00000010
     RUN = 0x706F7374_00000003
     PAYLOADS = 0x706F7374_00000004
     EVENT_CALLS = 0x706F7374_00000005
@@ -106,6 +107,10 @@ def integer_array(numbers: Iterable[int]) -> str:
 def lock_transaction(db: Database, lock: Lock, *, shared: bool = False) -> None:
     """Waits for the lock, which is then held until the transaction ends."""
     execute(db, f"SELECT pg_advisory_xact_lock{'_shared' * shared}(%(key)s)", key=lock.value)
+
+
+def try_lock_transaction(db: Database, lock: Lock) -> bool:
+    return bool(fetch_value(db, "SELECT pg_try_advisory_xact_lock(%(key)s)", key=lock.value))
 
 
 def wake_workers(db: Database) -> None:

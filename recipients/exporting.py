@@ -2,6 +2,7 @@
 
 Each form imports into an empty home as the same people, fields, types, tags and statuses. Where an
 import would take a column for something else, its type is stated, as in the heading `age:text`.
+Unconfirmed sign-ups come last. An import rejects them, as it does anyone who has not consented.
 """
 
 from collections import defaultdict
@@ -35,6 +36,10 @@ _MEMBERS = """
     ) AS bar USING (address)
     WHERE list_id = %(list)s
     ORDER BY recipient_id
+"""
+_UNCONFIRMED = """
+    SELECT json_build_array(email, 'unconfirmed', tags, fields)::text FROM unconfirmed
+    WHERE list_id = %(list)s ORDER BY id
 """
 
 
@@ -93,17 +98,25 @@ def export_json(db: Database, mailing_list: MailingList, out: TextIO) -> None:
         out.write("]\n")
 
 
+def _batches(db: Database, mailing_list: MailingList) -> Iterator[str]:
+    """Both cursors are opened before either is read, so that they see all but the same moment."""
+    with db.cursor("members") as members, db.cursor("unconfirmed") as unconfirmed:
+        members.execute(_MEMBERS, {"list": mailing_list.id})
+        unconfirmed.execute(_UNCONFIRMED, {"list": mailing_list.id})
+        for cursor in (members, unconfirmed):
+            while rows := cursor.fetchmany(_BATCH_ROWS):
+                yield f"[{','.join(text for (text,) in rows)}]"
+
+
 @contextmanager
 def _read(db: Database, mailing_list: MailingList) -> Iterator[_Export]:
     profiles = {name: Profile(name) for name in mailing_list.field_names}
     tagged = False
     with open_spool() as spool:
-        with db.transaction(), db.cursor("export") as cursor:
+        with db.transaction():
             db.execute("SET LOCAL cursor_tuple_fraction = 1")
-            cursor.execute(_MEMBERS, {"list": mailing_list.id})
             declared = field_types(db)
-            while rows := cursor.fetchmany(_BATCH_ROWS):
-                batch = f"[{','.join(text for (text,) in rows)}]"
+            for batch in _batches(db, mailing_list):
                 spool.add(batch)
                 columns = defaultdict(list)
                 for _, _, tags, fields in from_json(batch):

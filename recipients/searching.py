@@ -45,6 +45,11 @@ def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0)
                ), 'subscribed') AS status
         FROM recipient WHERE {where} AND id > %(after)s ORDER BY id LIMIT %(limit)s
     """
+    query = f"""
+        ({query}) UNION ALL
+        SELECT id, email, tags, fields, 'unconfirmed' FROM {_unconfirmed(db, conditions, search)}
+        AND id > %(after)s ORDER BY id LIMIT %(limit)s
+    """
     with reading_everyone(db):
         return fetch_all(db, Found, query, **conditions.parameters(), after=after_id, limit=limit)
 
@@ -52,7 +57,7 @@ def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0)
 def count_recipients(db: Database, search: Search) -> Count:
     where, bars, conditions = _conditions(db, search)
     query = f"""
-        SELECT count(*) AS recipients,
+        SELECT count(*) + (SELECT count(*) FROM {_unconfirmed(db, conditions, search)}) AS recipients,
                count(*) FILTER (WHERE address NOT IN (SELECT address FROM {bars})) AS mailable
         FROM recipient WHERE {where}
     """
@@ -73,6 +78,19 @@ def _conditions(db: Database, search: Search) -> tuple[str, str, Conditions]:
     if list_ids:
         parts.append(conditions.on_lists(list_ids))
     return " AND ".join(parts), barred(conditions, list_ids), conditions
+
+
+def _unconfirmed(db: Database, conditions: Conditions, search: Search) -> str:
+    """A FROM and a WHERE. Filters and segments choose audiences, so they find no such people."""
+    if search.filter is not None or search.segment is not None:
+        among = "false"
+    elif search.list_name is not None:
+        among = f"list_id = {conditions.bind(find_list(db, search.list_name).id)}"
+    else:
+        among = "NOT EXISTS (SELECT FROM recipient WHERE address = unconfirmed.address OFFSET 0)"
+    return f"""(
+        SELECT DISTINCT ON (address) * FROM unconfirmed WHERE {among} ORDER BY address, id DESC
+    ) AS recipient WHERE {_by_words(conditions, search.words)}"""
 
 
 def _by_words(conditions: Conditions, words: str) -> str:

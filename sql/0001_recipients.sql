@@ -37,7 +37,12 @@ CREATE TABLE list (
     id          integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name        text NOT NULL UNIQUE,
     -- The columns that imports have brought, in the order in which they came.
-    field_names text[] NOT NULL DEFAULT '{}'
+    field_names text[] NOT NULL DEFAULT '{}',
+    -- What readers see. A list without a title is never named to them.
+    title       text,
+    description text,
+    -- Whether anyone may sign up for it.
+    is_open     boolean NOT NULL DEFAULT false CHECK (title IS NOT NULL OR NOT is_open)
 );
 
 -- No foreign keys: their checks, row by row, take longer than the rest of an import together.
@@ -49,6 +54,36 @@ CREATE TABLE membership (
     consent_id   bigint NOT NULL,
     PRIMARY KEY (list_id, recipient_id)
 );
+
+-- A request to join lists. It stands apart from `recipient` and `membership`, so that a stranger
+-- changes nobody's data and never waits for an import.
+CREATE TABLE sign_up (
+    -- From the recipients' numbers, so that a search can page through both.
+    id           integer PRIMARY KEY DEFAULT nextval('recipient_id_seq'),
+    token        uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
+    email        text NOT NULL,
+    address      text COLLATE "C" NOT NULL,
+    list_ids     integer[] NOT NULL,
+    fields       jsonb NOT NULL DEFAULT '{}',
+    language     text,
+    -- In this order. `admitted`: they are on the lists, and the row only answers a second click.
+    stage        text NOT NULL CHECK (stage IN ('requested', 'mailed', 'confirmed', 'admitted')),
+    requested_at timestamptz NOT NULL DEFAULT now(),
+    expires_at   timestamptz NOT NULL
+);
+CREATE INDEX ON sign_up (address);
+CREATE INDEX ON sign_up (stage, id);
+CREATE INDEX ON sign_up (expires_at);
+
+-- Who has asked to join a list, and is not on it yet.
+CREATE VIEW unconfirmed AS
+    SELECT DISTINCT ON (list_id, address) id, list_id, email, address, fields, '{}'::text[] AS tags
+    FROM sign_up, unnest(list_ids) AS asked (list_id)
+    WHERE stage <> 'admitted' AND expires_at > now() AND NOT EXISTS (
+        SELECT FROM recipient JOIN membership ON recipient_id = recipient.id
+        WHERE recipient.address = sign_up.address AND membership.list_id = asked.list_id OFFSET 0
+    )
+    ORDER BY list_id, address, id DESC;
 
 CREATE TABLE segment (
     name   text PRIMARY KEY,

@@ -51,6 +51,7 @@ CREATE TABLE revision (
     number      integer NOT NULL,
     -- The definition, the text of each template, and the digests of its files.
     content     jsonb NOT NULL,
+    in_archive  boolean GENERATED ALWAYS AS (content #>> '{definition,archive}' = 'true') STORED,
     created_at  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (campaign_id, number)
 );

@@ -155,6 +155,7 @@ _STATEMENTS = [
         key = CASE WHEN strpos(lower(key), %(address)s) > 0 THEN gen_random_uuid()::text ELSE key END
     WHERE outcomes ? %(address)s OR outcomes = '{}' AND strpos(lower(key), %(address)s) > 0
     """,
+    "DELETE FROM sign_up WHERE address = %(address)s",
     "DELETE FROM opt_out WHERE address = %(address)s",
     "DELETE FROM suppression WHERE address = %(address)s",
     "DELETE FROM consent_log WHERE address = %(address)s",

@@ -10,6 +10,7 @@ from recipients.addresses import parse_address
 from recipients.consent import Bar, ConsentChange, Status, bars_on, consent_log, is_erased
 from recipients.database import Database, fetch_all, fetch_column, fetch_one, fetch_value
 from recipients.errors import NotFoundError
+from recipients.sign_ups import SignUpRecord, sign_ups_of
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class History:
     fields: dict[str, Any]
     tags: list[str]
     lists: list[Membership]
+    sign_ups: list[SignUpRecord]
     consent: list[ConsentChange]
     bars: list[Bar]
     campaigns: list[CampaignOutcome]
@@ -76,13 +78,16 @@ def history_of(db: Database, email: str) -> History:
     address = parse_address(email)
     record = fetch_one(db, Record, _RECORD, address=address.key) or Record()
     who = {"id": record.id, "address": address.key}
+    sign_ups = sign_ups_of(db, address.key)
+    usual = Status.UNCONFIRMED if sign_ups and not record.id else Status.SUBSCRIBED
     history = History(
         record.email or address.email,
-        fetch_value(db, _STATUS, **who) or Status.SUBSCRIBED,
+        fetch_value(db, _STATUS, **who) or usual,
         record.added_at,
         record.fields or {},
         record.tags or [],
         fetch_all(db, Membership, _LISTS, **who),
+        sign_ups,
         consent_log(db, address.key, record.id),
         bars_on(db, email),
         fetch_all(db, CampaignOutcome, _CAMPAIGNS, **who),
@@ -95,7 +100,12 @@ def history_of(db: Database, email: str) -> History:
         fetch_column(db, "SELECT key FROM idempotency_key WHERE outcomes ? %(address)s", **who),
     )
     if not (
-        record.id or history.consent or history.queue or history.bounces or history.single_mail_keys
+        record.id
+        or sign_ups
+        or history.consent
+        or history.queue
+        or history.bounces
+        or history.single_mail_keys
     ):
         why = "was erased" if is_erased(db, address.key) else "is not known"
         raise NotFoundError(f"{address.email} {why}. Nothing is stored about this address.")

@@ -10,6 +10,7 @@ from delivery.settings import DeliverySettings
 from delivery.singles.idempotency import forget_old_keys
 from delivery.singles.payloads import sweep
 from recipients.database import Database
+from recipients.sign_ups import admit_confirmed, forget_expired
 
 _WITH_ATTACHMENTS = "(SELECT has_attachments FROM single_mail WHERE id = mail_id) IS TRUE"
 
@@ -39,4 +40,6 @@ def clean_up(db: Database, settings: DeliverySettings) -> Cleaned:
     )
     queued = drop(EntryStatus.QUEUED, keep.keep_queued_days, "queued_at")
     forget_old_keys(db)
+    admit_confirmed(db)
+    forget_expired(db)
     return Cleaned(sent, failed, queued, sweep(db, settings))

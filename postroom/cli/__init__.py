@@ -17,6 +17,7 @@ _COMMANDS = {
     "init": "setup:init",
     "demo": "demo:demo",
     "recipients": "recipients:recipients",
+    "list": "lists:list_",
     "segment": "segment:segment",
     "campaign": "campaign:campaign",
     "layout": "layout:layout",

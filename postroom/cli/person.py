@@ -39,6 +39,10 @@ def _as_tables(person: History) -> None:
     )
     _table(["List", "Status"], ([each.name, each.status] for each in person.lists))
     _table(
+        ["Signed up for", "When", "Stage"],
+        ([", ".join(each.lists), each.requested_at, each.stage] for each in person.sign_ups),
+    )
+    _table(
         ["Campaign", "Outcome", "When", "Details"],
         (
             [c.campaign, c.outcome, c.at, c.error or (c.sent_to and f"Corrected to {c.sent_to}")]

@@ -12,7 +12,7 @@ from postroom.cli.transfer import export, import_
 from recipients import consent
 from recipients.editing import Changes, add_recipient, edit_recipient
 from recipients.fields import field_types
-from recipients.lists import all_lists
+from recipients.lists import list_summaries
 from recipients.searching import Search, count_recipients, find_recipients
 
 _SOURCE = "command"
@@ -147,15 +147,17 @@ def resubscribe(email: str, list_name: str | None, reason: str) -> None:
 @json_option
 def lists(as_json: bool) -> None:
     """Show the lists, with how many are on each."""
-    db = database()
-    rows = [
-        {"name": each.name, **vars(count_recipients(db, Search(list_name=each.name)))}
-        for each in all_lists(db)
-    ]
+    summaries = list_summaries(database())
     if as_json:
-        print_json(iter(rows))
+        print_json(iter(summaries))
     else:
-        print_table(["List", "Recipients", "Mailable"], ([*row.values()] for row in rows))
+        print_table(
+            ["List", "Recipients", "Mailable", "Unconfirmed", "Title", "Sign-up"],
+            (
+                [e.name, e.recipients, e.mailable, e.unconfirmed, e.title, "open" * e.is_open]
+                for e in summaries
+            ),
+        )
 
 
 @recipients.command()

@@ -2,21 +2,25 @@
 
 from fastapi import APIRouter, Request, Response
 
-from postroom.web.public import bounces, images, metrics, readers
-from postroom.web.public.rendering import page
+from campaigns.viewing import Viewer
+from postroom.web.public import archive, bounces, images, metrics, readers, sign_up
+from postroom.web.public.clerk import Clerk
+from postroom.web.public.rendering import notice
 from postroom.web.refusals import Refusal
 from postroom.web.site import Site
 
+_NOTICES = {413: "too_large", 429: "too_often", 500: "broken", 503: "unavailable"}
+
 
 def routers(site: Site) -> list[APIRouter]:
-    return [module.routes(site) for module in (readers, images, metrics, bounces)]
+    viewer, clerk = Viewer(site.settings.public_url or ""), Clerk(site.home)
+    return [
+        readers.routes(site, viewer, clerk),
+        *(module.routes(site) for module in (images, metrics, bounces)),
+        sign_up.routes(site, clerk),
+        archive.routes(site, viewer),
+    ]
 
 
-def refuse(_: Request, refusal: Refusal) -> Response:
-    if refusal.status == 503:
-        title = "Please try again in a minute"
-        text = "We cannot reach our records just now, so nothing has been changed."
-    else:
-        title = "This link does not work"
-        text = "Part of it may have been lost in copying. Please try the link in the mail again."
-    return page("notice.html", refusal.status, title=title, text=text)
+def refuse(request: Request, refusal: Refusal) -> Response:
+    return notice(request, _NOTICES.get(refusal.status, "not_found"), status=refusal.status)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from delivery.bounces.findings import Bounce
@@ -18,8 +19,6 @@ from postroom.web.site import Site
 from recipients.errors import InputError, UnavailableError
 
 log = logging.getLogger(__name__)
-
-MAX_BODY_BYTES = 2**20
 
 
 def routes(site: Site) -> APIRouter:
@@ -38,9 +37,10 @@ def routes(site: Site) -> APIRouter:
     async def answer(request: Request, read: Callable[[bytes], list[Bounce]]) -> Response:
         source = request.url.path
         try:
-            if (body := await _body(request)) is None:
-                return _refusal(413, f"The body is larger than {MAX_BODY_BYTES:,} bytes.")
+            body = await request.body()
             return await run_in_threadpool(lambda: record(source, read(body)))
+        except HTTPException as error:  # The body is too large.
+            return _refusal(error.status_code, error.detail)
         except (InputError, ClientDisconnect) as error:
             return _refusal(400, str(error))
         except (ForgedError, UnavailableError) as error:
@@ -63,16 +63,6 @@ def routes(site: Site) -> APIRouter:
             return await answer(request, lambda body: read_plain(body, datetime.now(UTC).date()))
 
     return router
-
-
-async def _body(request: Request) -> bytes | None:
-    """None if it is too large. Content-Length may be missing, so the bytes are counted."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            return None
-    return bytes(body)
 
 
 def _refusal(status: int, error: str, headers: dict[str, str] | None = None) -> Response:

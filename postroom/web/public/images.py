@@ -1,14 +1,21 @@
-"""`/i/…`: the images in mails. A request only reads: it never causes a resize."""
+"""`/i/…`: the images in mails, and `/logo`. A request only reads: it never causes a resize."""
 
 import re
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from campaigns.images.store import MEDIA_TYPES, image_by_key, nearest_rendition
+from campaigns.images.store import (
+    MEDIA_TYPES,
+    image_by_key,
+    image_bytes,
+    nearest_rendition,
+    uploaded_image,
+)
 from postroom.web.site import Site
 
 _PATH = re.compile(r"([0-9a-f]+)/([1-9][0-9]{0,5})\.([a-z]+)")
+_LOGO_WIDTH = 200
 _FOR_EVER = "public, max-age=31536000, immutable"
 _BRIEFLY = "public, max-age=300"  # The width that was asked for may exist by then.
 
@@ -35,5 +42,14 @@ def routes(site: Site) -> APIRouter:
         if headers["ETag"] in if_none_match or if_none_match == "*":
             return Response(status_code=304, headers=headers)
         return Response(found.data, headers=headers, media_type=MEDIA_TYPES[image.extension])
+
+    @router.api_route("/logo", methods=["GET", "HEAD"])
+    def logo() -> Response:
+        with site.public_pool.connection() as db:
+            if not (image := uploaded_image(db, site.settings.pages.logo or "")):
+                raise HTTPException(404)
+            data = image_bytes(db, image, _LOGO_WIDTH)
+        headers = {"Cache-Control": _BRIEFLY, "X-Content-Type-Options": "nosniff"}
+        return Response(data, headers=headers, media_type=MEDIA_TYPES[image.extension])
 
     return router

@@ -1,85 +1,171 @@
-"""The pages that a mail links to. The signed token in the path is all the authority they need.
+"""The pages that a campaign links to. The signed token in the path is all the authority they need.
 
 GET and HEAD change nothing, since scanners follow every link in a mail.
 """
 
-from fastapi import APIRouter, HTTPException, Response
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Lock
+from typing import Annotated
+
+from cachetools import TTLCache, cached
+from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
-from campaigns.composing import Composer
-from campaigns.links import MailRef, Signer
-from campaigns.revisions import load_content
-from campaigns.templates.assembly import TemplateError
-from postroom.web.public.rendering import page
+from campaigns.links import Signer
+from campaigns.revisions import load_content, usual_sender
+from campaigns.store import campaigns_by_id
+from campaigns.templates.locales import DEFAULT_LOCALE
+from campaigns.viewing import Viewer
+from postroom.web.public.clerk import Clerk
+from postroom.web.public.rendering import Sender, notice, page
 from postroom.web.site import PRIVATE_HEADERS, SANDBOX, Site
-from recipients.consent import has_unsubscribed, is_erased, unsubscribe
+from recipients import preferences
 from recipients.database import Database
-from recipients.people import Recipient, recipient_by_id
+from recipients.people import recipient_by_id
+from recipients.preferences import Reader, Subscription
+
+_Keys = Annotated[list[str], Form(default_factory=list)]
 
 
-def routes(site: Site) -> APIRouter:
+@dataclass(frozen=True)
+class _Origin:
+    """What the pages need of a link's campaign, which may have been deleted."""
+
+    sender: Sender
+    list_ids: list[int]
+
+
+@dataclass(frozen=True)
+class _Visit:
+    request: Request
+    db: Database
+    reader: Reader
+    origin: _Origin
+
+    def page(self, template: str, **values: object) -> Response:
+        token = self.request.path_params["token"]
+        return page(
+            self.request, template, self.origin.sender, reader=self.reader, token=token, **values
+        )
+
+    def lists(self) -> tuple[list[Subscription], list[Subscription]]:
+        """Those by which they got this mail, and their others."""
+        own = [each for each in preferences.subscriptions(self.db, self.reader) if each.is_member]
+        these = [each for each in own if each.list_id in self.origin.list_ids]
+        return these, [each for each in own if each not in these]
+
+
+def routes(site: Site, viewer: Viewer, clerk: Clerk) -> APIRouter:
     router = APIRouter()
     of_tests = site.signer.for_tests()
 
-    def reader(db: Database, token: str, signer: Signer = site.signer) -> tuple[MailRef, Recipient]:
-        ref = signer.read_token(token)
-        recipient = ref and recipient_by_id(db, ref.recipient_id)
-        if not (ref and recipient):
+    @cached(TTLCache(1000, ttl=10), key=lambda _, campaign_id: campaign_id, lock=Lock())
+    def origin_of(db: Database, campaign_id: int) -> _Origin:
+        content = load_content(db, campaign_id)
+        if content is None:
+            return _Origin(Sender.of(usual_sender(db)), [])
+        said = content.definition
+        locale = None if said.locale == DEFAULT_LOCALE else said.locale
+        list_ids = [i for each in campaigns_by_id(db, [campaign_id]) for i in each.list_ids]
+        return _Origin(Sender.of(said.sender, locale), list_ids)
+
+    def visit(
+        request: Request, answer: Callable[[_Visit], Response], signer: Signer = site.signer
+    ) -> Response:
+        token = request.path_params["token"]
+        if (ref := signer.read_token(token)) is None:
+            if of_tests.read_token(token):
+                return notice(request, "test")
             raise HTTPException(404)
-        return ref, recipient
+        with site.public_pool.connection() as db:
+            if (reader := preferences.find_reader(db, *ref)) is None:
+                raise HTTPException(404)
+            origin = origin_of(db, ref.campaign_id)
+            if reader.is_erased:
+                return notice(request, "erased", origin.sender)
+            return answer(_Visit(request, db, reader, origin))
 
     @router.api_route("/u/{token}", methods=["GET", "HEAD"])
-    @router.api_route("/p/{token}", methods=["GET", "HEAD"])
-    def ask(token: str) -> Response:
+    def ask(request: Request, token: str) -> Response:
         if site.signer.read_token(token) == (0, 0):  # The doctor, asking whether links arrive here.
             return Response(status_code=204)
-        if of_tests.read_token(token):
-            return _only_a_test()
-        with site.public_pool.connection() as db:
-            _, recipient = reader(db, token)
-            if is_erased(db, recipient.address):
-                return _erased()
-            gone = has_unsubscribed(db, recipient.address)
-        return page("unsubscribe.html", email=recipient.email, gone=gone)
+        return visit(request, _ask)
 
     @router.post("/u/{token}")
+    def act(request: Request) -> Response:
+        # RFC 8058 §3.1: no cookie and no redirect. The body is not read, so no way of encoding it
+        # can make an opt-out fail. The page's other buttons say what they want in the query.
+        return visit(request, _ACTIONS.get(request.query_params.get("do", ""), _leave_all))
+
+    @router.api_route("/p/{token}", methods=["GET", "HEAD"])
+    def show_choices(request: Request) -> Response:
+        return visit(request, _choices)
+
     @router.post("/p/{token}")
-    def leave(token: str) -> Response:
-        # RFC 8058 §3.1: no cookie and no redirect. The body says nothing that we need, so it is not
-        # read, and no way of encoding it can make an opt-out fail.
-        if of_tests.read_token(token):
-            return _only_a_test()
-        with site.public_pool.connection() as db:
-            ref, recipient = reader(db, token)
-            if is_erased(db, recipient.address):
-                return _erased()
-            unsubscribe(db, recipient.email, source=f"link:campaign:{ref.campaign_id}")
-        return page("unsubscribe.html", email=recipient.email, gone=True)
+    def save_choices(request: Request, were: _Keys, are: _Keys) -> Response:
+        def save(at: _Visit) -> Response:
+            preferences.save_choices(at.db, at.reader, were, are)
+            clerk.wake()
+            return _choices(at, saved=True)
+
+        return visit(request, save)
 
     @router.api_route("/b/{token}", methods=["GET", "HEAD"])
-    def in_browser(token: str) -> Response:
+    def in_browser(request: Request, token: str) -> Response:
         signer = of_tests if of_tests.read_token(token) else site.signer
-        with site.public_pool.connection() as db:
-            ref, recipient = reader(db, token, signer)
-            if is_erased(db, recipient.address):
-                return _erased()
-            content = load_content(db, ref.campaign_id)
-        url = site.settings.public_url or ""
-        try:
-            html = content and Composer(ref.campaign_id, content, url, signer).html(recipient)
-        except TemplateError:
-            html = None
-        if not html:
-            return page("notice.html", 410, title="This mail is no longer here", text="")
-        return HTMLResponse(html, headers={**PRIVATE_HEADERS, "Content-Security-Policy": SANDBOX})
+
+        def show(at: _Visit) -> Response:
+            recipient = recipient_by_id(at.db, at.reader.id)
+            html = recipient and viewer.personal(at.db, at.reader.campaign_id, recipient, signer)
+            if not html:
+                return notice(request, "gone", at.origin.sender, 410)
+            return HTMLResponse(html, 200, {**PRIVATE_HEADERS, "Content-Security-Policy": SANDBOX})
+
+        return visit(request, show, signer)
 
     return router
 
 
-def _erased() -> Response:
-    return page("notice.html", title="Your data is erased", text="We will send you no newsletters.")
+def _ask(at: _Visit) -> Response:
+    if at.reader.has_left_all:
+        return at.page("left.html", lists=None)
+    these, others = at.lists()
+    if these and not any(each.is_on for each in these):
+        return at.page("left.html", lists=these)
+    has_choice = any(each.is_on for each in others)
+    return at.page("unsubscribe.html", lists=[e for e in these if e.is_on and has_choice])
 
 
-def _only_a_test() -> Response:
-    text = "In the real mail, this link unsubscribes its reader. Here it changes nothing."
-    return page("notice.html", title="This was a test mail", text=text)
+def _leave_all(at: _Visit) -> Response:
+    preferences.leave_all(at.db, at.reader)
+    return at.page("left.html", lists=None)
+
+
+def _leave_these(at: _Visit) -> Response:
+    these, _ = at.lists()
+    if (
+        not these
+    ):  # The campaign was deleted since the page was shown, and an opt-out must not fail.
+        return _leave_all(at)
+    leaving = [each for each in these if each.is_on]
+    preferences.leave(at.db, at.reader, leaving)
+    return at.page("left.html", lists=None if at.reader.has_left_all else leaving or these)
+
+
+def _undo_all(at: _Visit) -> Response:
+    preferences.undo_leaving_all(at.db, at.reader)
+    return _choices(at, saved=True)
+
+
+def _undo_these(at: _Visit) -> Response:
+    keys = at.request.query_params.getlist("list")
+    preferences.take(at.db, at.reader, [each for each in at.lists()[0] if each.key in keys])
+    return _choices(at, saved=True)
+
+
+def _choices(at: _Visit, *, saved: bool = False) -> Response:
+    return at.page("preferences.html", choices=preferences.choices(at.db, at.reader), saved=saved)
+
+
+_ACTIONS = {"leave": _leave_these, "undo": _undo_these, "undo-all": _undo_all}

@@ -1,24 +1,96 @@
-"""How a page for readers is sent."""
+"""How a page for readers is sent: in whose name, and in which language.
 
+Links between pages are relative, so they hold under whatever path a proxy serves them.
+"""
+
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup, escape
 
+from campaigns.mime.headers import parse_mailbox
+from postroom.settings import Settings
+from postroom.web.public.wording import WORDS, accepted, language_among
 from postroom.web.site import PRIVATE_HEADERS
 
-_POLICY = (
-    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
-)
+SIGN_UP_PATH = "/subscribe"
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src 'self'; form-action 'self'"
 
-_pages = Environment(
+
+@dataclass(frozen=True)
+class Sender:
+    """Whom a page speaks for, unless the settings say."""
+
+    name: str | None = None
+    locale: str | None = None
+
+    @classmethod
+    def of(cls, mailbox: str | None, locale: str | None = None) -> "Sender":
+        return cls(parse_mailbox(mailbox).name if mailbox else None, locale)
+
+    def shown(self, settings: Settings) -> str:
+        return (
+            settings.pages.name or self.name or urlsplit(settings.public_url or "").hostname or ""
+        )
+
+
+NOBODY = Sender()
+
+
+@pass_context
+def _say(context: Context, key: str, **values: object) -> Markup:
+    marked = {name: Markup("<strong>{}</strong>").format(each) for name, each in values.items()}
+    return escape(WORDS[context["language"]][key]).format(**marked)
+
+
+_templates = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "pages"),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
+_templates.globals["say"] = _say
 
 
-def page(name: str, status: int = 200, **values: object) -> HTMLResponse:
-    headers = {**PRIVATE_HEADERS, "Content-Security-Policy": _POLICY}
-    return HTMLResponse(_pages.get_template(name).render(values), status, headers)
+def render(template: str, language: str, /, **values: object) -> str:
+    return _templates.get_template(template).render(values, language=language)
+
+
+def language_of(request: Request, sender: Sender = NOBODY) -> str:
+    return language_among(
+        request.query_params.get("lang"),
+        *accepted(request.headers.get("accept-language", "")),
+        sender.locale,
+        request.app.state.site.settings.pages.language,
+    )
+
+
+def page(
+    request: Request, template: str, sender: Sender = NOBODY, status: int = 200, **values: object
+) -> HTMLResponse:
+    """It needs no database, so it can also tell of a dead one."""
+    settings: Settings = request.app.state.site.settings
+    may_be_framed = request.scope["path"] == SIGN_UP_PATH
+    html = render(
+        template,
+        language_of(request, sender),
+        name=sender.shown(settings),
+        has_logo=bool(settings.pages.logo),
+        root="../" * (request.scope["raw_path"].count(b"/") - 1),
+        is_embedded=may_be_framed and "embed" in request.query_params,
+        **values,
+    )
+    policy = _POLICY if may_be_framed else f"{_POLICY}; frame-ancestors 'none'"
+    return HTMLResponse(html, status, {**PRIVATE_HEADERS, "Content-Security-Policy": policy})
+
+
+def notice(request: Request, key: str, sender: Sender = NOBODY, status: int = 200) -> HTMLResponse:
+    """Says the words `KEY_title` and `KEY_text`."""
+    return page(request, "notice.html", sender, status, key=key)
