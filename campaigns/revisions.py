@@ -63,10 +63,9 @@ def load_content(db: Database, campaign_id: int) -> Content[Definition] | None:
 
 
 def newest_revision(db: Database, campaign_id: int) -> int | None:
-    return next(
-        iter(fetch_column(db, "SELECT revision FROM campaign WHERE id = %(id)s", id=campaign_id)),
-        None,
-    )
+    query = "SELECT revision FROM campaign WHERE id = %(id)s"
+    number: int | None = fetch_value(db, query, id=campaign_id)
+    return number
 
 
 def content_of(db: Database, campaign: Campaign) -> Content[Definition]:

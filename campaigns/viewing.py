@@ -4,7 +4,7 @@ Each revision is compiled once. The caches are bounded, and may be used from sev
 """
 
 import binascii
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from threading import Lock
 
 from cachetools import LRUCache
@@ -65,11 +65,10 @@ class Viewer:
         key = campaign_id, revision
         with self._lock:
             if key not in self._public:
-                content = load_content(db, campaign_id)
+                if (content := load_content(db, campaign_id)) is None:
+                    return None
                 try:
-                    self._public[key] = content and public_version(
-                        content, self._public_url, campaign_id
-                    )
+                    self._public[key] = public_version(content, self._public_url, campaign_id)
                 except TemplateError:
                     self._public[key] = None
             return self._public[key]
@@ -78,9 +77,8 @@ class Viewer:
 def public_version(
     content: Content[Definition], public_url: str, campaign_id: int
 ) -> PublicVersion:
-    """It is made without a recipient or a signer, so it can hold no one's values and no token."""
-    untracked = content.definition.model_copy(update={"track_clicks": False, "track_opens": False})
-    renderer = Renderer(replace(content, definition=untracked), public_url)
+    """It is made with no recipient, signer or tracker, so it holds no one's values and no token."""
+    renderer = Renderer(content, public_url)
     fields = {
         **content.definition.archive_fields,
         "unsubscribe_url": f"{public_url}/archive",

@@ -16,6 +16,12 @@ FOR_READERS = {
     "/u/{token}",
     "/p/{token}",
     "/b/{token}",
+    "/subscribe",
+    "/s/{token}",
+    "/archive",
+    "/archive/feed.xml",
+    "/archive/{campaign_id}",
+    "/logo",
     "/i/{key}/{file}",
 }
 WITH_A_SECRET_OF_THEIR_OWN = {"/metrics", "/hooks/ses", "/hooks/bounces"}

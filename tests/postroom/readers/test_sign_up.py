@@ -41,7 +41,7 @@ def test_nobody_is_subscribed_before_they_confirm_by_post(postroom, relay, web, 
     page = web.get(link)
     web.head(link)
     assert postroom.status_of(ADA) == "unconfirmed"
-    for words in ([], ["evil"], [ADA], ["--list", "weekly"]):
+    for words in ([], ["ada"], [ADA], ["--list", "weekly"]):
         assert [e["status"] for e in postroom.json("recipients", "search", *words)] == [
             "unconfirmed"
         ]

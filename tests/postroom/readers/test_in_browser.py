@@ -1,0 +1,77 @@
+import pytest
+from PIL import Image
+
+from tests.campaigns.images.pictures import BLUE, encoded
+from tests.postroom.readers.conftest import confirmation_path, path_in
+
+ADA = "ada@example.org"
+
+
+@pytest.fixture(autouse=True)
+def harbour(postroom):
+    logo = postroom.write("logo.png", encoded(Image.new("RGB", (96, 96), BLUE), "PNG"))
+    postroom.run("image", "upload", logo)
+    postroom.configure(pages={"logo": "logo.png"})
+    body = "<p id=x>Hello</p><script>x.textContent = 'Ran'</script>"
+    postroom.send_campaign([ADA], html=body, archive=True, subject="The tide tables are out")
+    about = ["--description", "The week's news from the harbour, every Friday", "--open"]
+    postroom.run("list", "edit", "weekly", "--title", "The Weekly", *about)
+    postroom.run("list", "create", "events", "--title", "Events", "--open")
+    postroom.import_people([ADA], "internal")
+
+
+def test_a_reader_leaves_returns_and_chooses(postroom, relay, open_tab):
+    tab = open_tab()
+    tab.goto(path_in(relay.mails[0], "u"))
+    tab.check_page("unsubscribe")
+    assert tab.evaluate("document.images[0].naturalWidth") == 96
+    tab.press_button("Unsubscribe from The Weekly")
+    tab.sees("You are unsubscribed")
+    tab.check_page("left")
+    assert postroom.status_of(ADA) == "unsubscribed"
+    tab.press_button("Undo, and subscribe again")
+    tab.sees("Your choice is saved")
+    tab.check_page("preferences")
+    tab.get_by_label("Other mail from us").uncheck()
+    tab.press_button("Save")
+    tab.wait_for_url("**/p/*")
+    assert [postroom.status_of(ADA, e) for e in ("weekly", "internal")] == ["subscribed", "unsubscribed"]
+    tab.goto("/u/wrong?lang=de")
+    tab.check_page("wrong-link")
+
+
+def test_a_visitor_reads_the_archive_and_signs_up(postroom, relay, open_tab, app_url):
+    tab = open_tab()
+    tab.goto("/archive")
+    tab.check_page("archive")
+    tab.follow("The tide tables are out")
+    tab.sees("Hello")
+    assert tab.evaluate("window.origin") == "null"
+    tab.faults.clear()  # The browser has told of the script that it refused.
+    tab.go_back()
+    tab.follow("Subscribe")
+    tab.type_in("Email address", "bo@example.org")
+    tab.type_in("First name (optional)", "Bo")
+    tab.press_button("Subscribe")
+    tab.sees("Please choose at least one")
+    tab.check_page("sign-up")
+    tab.get_by_label("Events").check()
+    tab.press_button("Subscribe")
+    tab.sees("Please check your inbox")
+    tab.goto(confirmation_path(postroom, relay, "bo@example.org"))
+    tab.check_page("confirm")
+    tab.press_button("Confirm subscription")
+    tab.sees("Thank you")
+    assert postroom.status_of("bo@example.org", "events") == "subscribed"
+    tab.goto("/s/wrong")
+    tab.check_page("expired")
+
+    tab.goto("/subscribe?list=weekly&embed=1")
+    tab.check_page("embedded")
+    postroom.configure(public_url=app_url)
+    code = postroom.run("list", "form", "weekly", "--iframe").stdout
+    tab.goto(postroom.write("shop.html", code).as_uri())
+    frame = tab.frame_locator("iframe")
+    frame.get_by_label("Email address").fill("cy@example.org")
+    frame.get_by_role("button").click()
+    tab.expect(frame.get_by_text("Please check your inbox")).to_be_visible()
