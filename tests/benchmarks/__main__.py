@@ -1,10 +1,10 @@
 import sys
 
-from tests.benchmarks import audience, bounces, importing, pacing, queue, sending, writing
+from tests.benchmarks import audience, bounces, importing, pacing, queue, readers, sending, writing
 
 known = {
     each.__name__: each
-    for module in [sending, writing, queue, pacing, bounces, importing, audience]
+    for module in [sending, writing, queue, pacing, bounces, importing, audience, readers]
     for each in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(known):

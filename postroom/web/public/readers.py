@@ -46,7 +46,13 @@ class _Visit:
     def page(self, template: str, **values: object) -> Response:
         token = self.request.path_params["token"]
         return page(
-            self.request, template, self.origin.sender, 200, reader=self.reader, token=token, **values
+            self.request,
+            template,
+            self.origin.sender,
+            200,
+            reader=self.reader,
+            token=token,
+            **values,
         )
 
     def lists(self) -> tuple[list[Subscription], list[Subscription]]:

@@ -12,8 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import padding
 from fastapi.testclient import TestClient
 
 from postroom.home import Home
-from postroom.web.app import create_app
-from postroom.web.public.bounces import MAX_BODY_BYTES
+from postroom.web.app import MAX_BODY_BYTES, create_app
 from tests.harness.returns import BLOCKED, UNKNOWN, dsn
 
 ADA = "ada@example.org"

@@ -35,7 +35,10 @@ def test_a_reader_leaves_returns_and_chooses(postroom, relay, open_tab):
     tab.get_by_label("Other mail from us").uncheck()
     tab.press_button("Save")
     tab.wait_for_url("**/p/*")
-    assert [postroom.status_of(ADA, e) for e in ("weekly", "internal")] == ["subscribed", "unsubscribed"]
+    assert [postroom.status_of(ADA, e) for e in ("weekly", "internal")] == [
+        "subscribed",
+        "unsubscribed",
+    ]
     tab.goto("/u/wrong?lang=de")
     tab.check_page("wrong-link")
 
