@@ -11,6 +11,7 @@ from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, t
 from campaigns.rendering import Renderer
 from campaigns.revisions import load_content
 from campaigns.shapes import ShapeCache
+from campaigns.tracking.tracker import TOKEN_FIELD, Tracker
 from recipients.addresses import domain_of, wire_form
 from recipients.database import Database
 from recipients.people import Recipient
@@ -25,7 +26,7 @@ class Composer:
         signer: Signer,
         renderer: Renderer | None = None,
     ) -> None:
-        """Without a renderer that has loaded them, its mails carry no files."""
+        """Without a renderer that has loaded them, its mails carry no files and no tracking."""
         self.renderer = renderer or Renderer(content, public_url)
         self._campaign_id = campaign_id
         self._signer = signer
@@ -52,16 +53,37 @@ class Composer:
 
     @classmethod
     def load(
-        cls, db: Database, campaign_id: int, public_url: str, shapes: ShapeCache | None = None
+        cls,
+        db: Database,
+        campaign_id: int,
+        public_url: str,
+        shapes: ShapeCache | None = None,
+        *,
+        counted: bool = True,
     ) -> Self | None:
-        """For the newest revision. None if the campaign has been deleted."""
+        """For the newest revision. None if the campaign has been deleted.
+
+        Unless it is `counted`, its tracked links are those of a test mail.
+        """
+        signer = Signer.load(db)
         with db.transaction():
             db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")  # Its files stay.
             content = load_content(db, campaign_id)
             if content is None:
                 return None
-            renderer = Renderer.load(db, content, public_url, shapes)
-        return cls(campaign_id, content, public_url, Signer.load(db), renderer)
+            tracker = Tracker.if_wanted(
+                campaign_id,
+                content.definition,
+                public_url,
+                signer if counted else signer.for_tests(),
+            )
+            renderer = Renderer.load(db, content, public_url, shapes, tracker)
+        return cls(campaign_id, content, public_url, signer, renderer)
+
+    def save_links(self, db: Database) -> None:
+        """Call it between composing a mail and letting it go. Only a new link costs a query."""
+        if self.renderer.tracker:
+            self.renderer.tracker.save(db)
 
     def compose(self, recipient: Recipient) -> bytes:
         """The whole message, with CRLF line ends and no line that begins with a dot.
@@ -101,6 +123,8 @@ class Composer:
         token = self._signer.token(self._campaign_id, recipient.id)
         for name, prefix in self._links:
             fields[name] = prefix + token
+        if tracker := self.renderer.tracker:
+            fields[TOKEN_FIELD] = tracker.token(recipient.id)
         return fields
 
 

@@ -69,6 +69,26 @@ class Wording(BaseModel):
         return headers
 
 
+class Utm(BaseModel):
+    """The parameters that are added to each link, without their `utm_`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    source: _Line | None = None
+    medium: _Line | None = None
+    campaign: _Line | None = None
+    content: _Line | None = None
+    term: _Line | None = None
+    id: _Line | None = None
+
+    @field_validator("*")
+    @classmethod
+    def _check_value(cls, value: str | None) -> str | None:
+        if value and _PLACEHOLDER.search(value):
+            raise ValueError("it cannot hold a placeholder. Write such a parameter into the link")
+        return value
+
+
 class Definition(Wording):
     """What `campaign.toml` says."""
 
@@ -82,3 +102,8 @@ class Definition(Wording):
     """What stands in the public archive where a mail has its recipient's values."""
     timezone: ZoneName | None = None
     expires: FixedTime | None = None
+    track_clicks: bool = False
+    track_opens: bool = False
+    utm: Utm = Utm()
+    untracked: Annotated[list[_Line], Field(max_length=100)] = []
+    """Links that begin with one of these stay as they are written."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from campaigns.images.showing import Showing, local_images, with_images
 from campaigns.images.store import Image, image_path
 from campaigns.markup.errors import MarkupError
 from campaigns.templates.marks import SLOT
+from campaigns.tracking.tracker import Tracker
 from recipients.errors import did_you_mean
 
 _CUT_HINT = " In a name, write # as %23 and ? as %3F."
@@ -37,8 +38,9 @@ class Finisher:
     public_url: str = ""
     embedded: Collection[str] = ()
     """The images that can travel in the mail. Any other `cid:` image is linked."""
+    tracker: Tracker | None = None
 
-    def finish(self, html: str) -> Finished:
+    def finish(self, html: str, rewrite_links: Callable[[str], str] = str) -> Finished:
         shown: list[Showing] = []
 
         def address_of(showing: Showing) -> str | None:
@@ -62,7 +64,8 @@ class Finisher:
         html = inline_css(html, self.inliner)
         if self.images and PICTURE in html:
             html = edited(html, _picture_widths(html, self.images))
-        html = with_images(html, address_of)
+        # After the inlining, since a selector may look at a link's address.
+        html = rewrite_links(with_images(html, address_of))
         return Finished(html, html_to_text(html), shown)
 
     def is_own_image(self, url: str) -> bool:

@@ -11,6 +11,7 @@ from campaigns.rendering import Renderer
 from campaigns.revisions import content_of
 from campaigns.singles.building import Draft, distinct
 from campaigns.store import Campaign
+from campaigns.tracking.tracker import Tracker
 from recipients.audience import audience_members
 from recipients.database import Database
 from recipients.errors import InputError
@@ -46,10 +47,12 @@ def drafts_for_testers(
 ) -> list[Draft]:
     """Single mails, so that not even a bounce is held against the recipient or the campaign."""
     content = content_of(db, campaign)
-    renderer = Renderer.load(db, content, public_url)
-    composer = Composer(campaign.id, content, public_url, Signer.load(db).for_tests(), renderer)
+    signer = Signer.load(db).for_tests()
+    tracker = Tracker.if_wanted(campaign.id, content.definition, public_url, signer)
+    renderer = Renderer.load(db, content, public_url, tracker=tracker)
+    composer = Composer(campaign.id, content, public_url, signer, renderer)
     fields = composer.fields(recipient)
-    return [
+    drafts = [
         Draft(
             composer.from_address,
             [tester],
@@ -60,3 +63,5 @@ def drafts_for_testers(
         )
         for tester in distinct(testers)
     ]
+    composer.save_links(db)
+    return drafts

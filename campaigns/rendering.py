@@ -14,6 +14,8 @@ from campaigns.images.store import image_bytes
 from campaigns.mime.headers import extra_header
 from campaigns.mime.parts import Attachment, alternative, file_part, mixed, related
 from campaigns.shapes import Shape, ShapeCache
+from campaigns.tracking.naming import with_named_values
+from campaigns.tracking.tracker import Tracker
 from recipients.database import Database
 
 
@@ -27,13 +29,17 @@ class Renderer:
         shapes: ShapeCache | None = None,
         attached: Iterable[bytes] = (),
         embedded: Mapping[str, bytes] | None = None,
+        tracker: Tracker | None = None,
     ) -> None:
         self.templates = compile_stored(content)
+        self.tracker = tracker
+        if tracker and (tracker.clicks or tracker.utm):
+            self.templates = with_named_values(content, self.templates)
         self._shapes = shapes or ShapeCache()
         self._attached = list(attached)
         self._embedded = embedded or {}
         self._finisher = Finisher(
-            content.definition.inliner, content.images, public_url, self._embedded
+            content.definition.inliner, content.images, public_url, self._embedded, tracker
         )
         self.files_bytes = sum(map(len, [*self._attached, *self._embedded.values()]))
 
@@ -44,6 +50,7 @@ class Renderer:
         content: Content[Wording],
         public_url: str | None,
         shapes: ShapeCache | None = None,
+        tracker: Tracker | None = None,
     ) -> Self:
         attached = [
             file_part(Attachment(posixpath.basename(name), load_file(db, content.files[name])))
@@ -55,7 +62,7 @@ class Renderer:
             stem = posixpath.splitext(posixpath.basename(name))[0]
             file = Attachment(f"{stem}.{image.extension}", image_bytes(db, image, width))
             embedded[name] = file_part(file, content_id(name))
-        return cls(content, public_url or "", shapes, attached, embedded)
+        return cls(content, public_url or "", shapes, attached, embedded, tracker)
 
     def extra_headers(self, fields: dict[str, Any]) -> str:
         """One whose value comes out empty is left out."""
@@ -68,7 +75,7 @@ class Renderer:
     def own_text(self, fields: dict[str, Any]) -> list[bytes] | None:
         """None if the text is made from the HTML."""
         template = self.templates.text
-        return self._shapes.text(template, fields) if template else None
+        return self._shapes.text(template, self.tracker, fields) if template else None
 
     def body(self, fields: dict[str, Any], more_attached: Iterable[bytes] = ()) -> list[bytes]:
         shape, values = self.shape(fields)

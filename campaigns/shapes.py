@@ -7,8 +7,10 @@ mail as if the costly work had been done on their own rendering.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import itemgetter
 from threading import Lock
 from typing import Any
 
@@ -26,6 +28,8 @@ from campaigns.templates.assembly import TemplateError
 from campaigns.templates.limits import MAX_OUTPUT_CHARACTERS
 from campaigns.templates.marks import SLOT, Region, literal, slot
 from campaigns.templates.template import Outline, Template
+from campaigns.tracking.rewriting import ShapeLinks
+from campaigns.tracking.tracker import TOKEN_FIELD, Tracker
 
 CACHE_BYTES = 64 * 2**20
 _SHARED_BYTES = 4 * 2**20
@@ -58,9 +62,16 @@ class Splice:
 
     def fill_encoded(self, encoded: list[bytes]) -> list[bytes]:
         pieces = self.pieces.copy()
-        for place, index, _ in self.gaps:
-            pieces[place] = encoded[index]
+        pieces[1::2] = self._pick(encoded)
         return pieces
+
+    @cached_property
+    def _pick(self) -> Callable[[list[bytes]], Sequence[bytes]]:
+        """Each gap's value, in one call: a tracked mail has two gaps for every link."""
+        indexes = [index for _, index, _ in self.gaps]
+        if len(indexes) > 1:
+            return itemgetter(*indexes)
+        return lambda encoded: [encoded[index] for index in indexes]
 
     @property
     def size_bytes(self) -> int:
@@ -75,6 +86,7 @@ class Shape:
     """The values that begin a URL, each with the colon that follows it, if one does."""
     images: list[Showing]
     outline: Outline
+    links: ShapeLinks | None
 
     def fill(self, values: list[str]) -> tuple[list[bytes], list[bytes]]:
         """The text and the HTML. Most values read the same in both, and are encoded once."""
@@ -106,34 +118,44 @@ class ShapeCache:
         """A template always comes with the same finisher."""
         outline, values = template.run(fields)
         while True:
-            shape = self._get(template, outline, finisher)
+            shape = self._get(template, outline, finisher, finisher.tracker)
             if type(shape) is Shape:
                 shape = _check_urls(template, finisher, outline, values, shape)
                 if type(shape) is Shape:
-                    return shape, values
+                    return shape, _with_links(shape.links, values, fields)
             if isinstance(shape, MarkupError):
                 # What the author has not written came from this recipient's values.
                 kind = MarkupError if template.has_written(shape.near) else TemplateError
                 raise kind(f"{template.place_of(shape.near)}: {shape}")
             outline = _settle(template, finisher, outline, values, shape)
 
-    def text(self, template: Template, fields: dict[str, Any]) -> list[bytes]:
+    def text(
+        self, template: Template, tracker: Tracker | None, fields: dict[str, Any]
+    ) -> list[bytes]:
         outline, values = template.run(fields)
-        splice: Splice = self._get(template, outline, None)
-        return splice.fill(values)
+        made: tuple[Splice, ShapeLinks | None] = self._get(template, outline, None, tracker)
+        splice, links = made
+        return splice.fill(_with_links(links, values, fields))
 
-    def _get(self, template: Template, outline: Outline, finisher: Finisher | None) -> Any:
+    def _get(
+        self,
+        template: Template,
+        outline: Outline,
+        finisher: Finisher | None,
+        tracker: Tracker | None,
+    ) -> Any:
         try:
             return self._entries[template, outline][0]
         except KeyError:
             pass
         marked = "".join(part if isinstance(part, str) else slot(part) for part in outline)
+        links = ShapeLinks(tracker, outline, template.authored) if tracker else None
         made: object
         try:
             made, size_bytes = (
-                _convert(outline, marked, template.language, finisher)
+                _convert(outline, marked, template.language, finisher, links)
                 if finisher
-                else _encode_text(marked)
+                else _encode_text(marked, links)
             )
         except MarkupError as error:  # Kept too, or each recipient would pay for finding it.
             made, size_bytes = MarkupError(str(error), SLOT.split(error.near)[0]), 0
@@ -141,8 +163,12 @@ class ShapeCache:
         return made
 
 
+def _with_links(links: ShapeLinks | None, values: list[str], fields: dict[str, Any]) -> list[str]:
+    return links.extended(values, fields[TOKEN_FIELD]) if links else values
+
+
 def _convert(
-    outline: Outline, marked: str, language: Region, finisher: Finisher
+    outline: Outline, marked: str, language: Region, finisher: Finisher, links: ShapeLinks | None
 ) -> tuple[Shape | _Unsettled, int]:
     document = Document.of(marked, language)
     # MJML computes with its attributes, so it must see their real values.
@@ -154,7 +180,7 @@ def _convert(
     found = positions(html, SLOT)
     if unsettled := _unsettled(found):
         return unsettled, 0
-    finished = finisher.finish(html)
+    finished = finisher.finish(html, links.in_html if links else str)
     preformatted = {index for index in found if Position.PREFORMATTED in found[index]}
     shape = Shape(
         Splice.of(finished.html, lambda _: _escape),
@@ -166,6 +192,7 @@ def _convert(
         ],
         finished.images,
         outline,
+        links,
     )
     return shape, shape.html.size_bytes + shape.text.size_bytes
 
@@ -195,9 +222,11 @@ def _check_urls(
     return shape
 
 
-def _encode_text(marked: str) -> tuple[Splice, int]:
-    splice = Splice.of(marked, lambda _: str)
-    return splice, splice.size_bytes
+def _encode_text(
+    marked: str, links: ShapeLinks | None
+) -> tuple[tuple[Splice, ShapeLinks | None], int]:
+    splice = Splice.of(links.in_text(marked) if links else marked, lambda _: str)
+    return (splice, links), splice.size_bytes
 
 
 def _settle(

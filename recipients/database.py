@@ -30,6 +30,7 @@ class Lock(IntEnum):
     PAYLOADS = 0x706F7374_00000004
     EVENT_CALLS = 0x706F7374_00000005
     HEALTH_CALLS = 0x706F7374_00000006
+    ENGAGEMENT = 0x706F7374_00000007
 
 
 def fetch_all(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> list[Row]:

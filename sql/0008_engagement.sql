@@ -7,6 +7,7 @@ CREATE TABLE link_target (
     link_id     bigint NOT NULL,
     -- The author's text. A recipient's values, which travel in the link, go between the pieces.
     pieces      text[] NOT NULL,
+    binding     text NOT NULL,
     utm         text NOT NULL,
     PRIMARY KEY (campaign_id, key)
 );
@@ -61,11 +62,16 @@ CREATE TABLE activity (
     PRIMARY KEY (campaign_id, at, kind)
 ) WITH (fillfactor = 70);
 
--- Writers take turns, by an advisory lock. The only update is from a person's to automatic.
+-- Writers take turns, by an advisory lock. An update of labels is always from a person's to automatic.
 -- Its plan is kept, and must not be one that suits only the empty table of the first click.
 CREATE FUNCTION count_engagement() RETURNS trigger LANGUAGE plpgsql
 SET enable_seqscan = off SET jit = off AS $$
 BEGIN
+    IF TG_OP = 'UPDATE' THEN
+        IF (SELECT count(automatic) FROM changed) = (SELECT count(automatic) FROM earlier) THEN
+            RETURN NULL;
+        END IF;
+    END IF;
     WITH change AS (
         SELECT *, CASE WHEN automatic IS NULL THEN 1 WHEN TG_OP = 'UPDATE' THEN -1 ELSE 0 END AS by_person,
                (automatic IS NOT NULL)::integer AS by_machine
@@ -107,7 +113,51 @@ END $$;
 CREATE TRIGGER count_new AFTER INSERT ON engagement
 REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_engagement();
 CREATE TRIGGER count_relabelled AFTER UPDATE ON engagement
-REFERENCING NEW TABLE AS changed EXECUTE FUNCTION count_engagement();
+REFERENCING OLD TABLE AS earlier NEW TABLE AS changed EXECUTE FUNCTION count_engagement();
+
+-- Each event is [campaign, recipient, link or null, Unix time, label or null]. Those of a deleted
+-- campaign or an erased person are dropped.
+CREATE FUNCTION record_engagement(lock bigint, events jsonb) RETURNS void LANGUAGE plpgsql
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    clicks engagement[];
+BEGIN
+    PERFORM pg_advisory_xact_lock(lock);
+    WITH given AS (
+        SELECT (event ->> 0)::integer AS campaign_id, (event ->> 1)::integer AS recipient_id,
+               (event ->> 2)::bigint AS link_id, to_timestamp((event ->> 3)::float) AS made_at,
+               event ->> 4 AS automatic
+        FROM jsonb_array_elements(events) AS event
+    ), numbered AS (
+        SELECT *, row_number() OVER (PARTITION BY campaign_id, recipient_id, link_id ORDER BY made_at) + (
+            SELECT count(*) FROM engagement AS own
+            WHERE (own.campaign_id, own.recipient_id) = (given.campaign_id, given.recipient_id)
+              AND own.link_id IS NOT DISTINCT FROM given.link_id
+        ) AS number
+        FROM given
+        WHERE (SELECT true FROM campaign WHERE id = campaign_id)
+          AND (SELECT NOT is_erased FROM recipient WHERE id = recipient_id)
+    ), stored AS (
+        -- Replaying a link stores only so much, and a scanner leaves room for the reader.
+        INSERT INTO engagement
+        SELECT campaign_id, recipient_id, CASE WHEN link_id IS NULL THEN 'opened' ELSE 'clicked' END,
+               made_at, link_id, automatic
+        FROM numbered WHERE number <= CASE WHEN automatic IS NULL THEN 50 ELSE 20 END
+        RETURNING engagement AS event
+    )
+    SELECT array_agg(event) INTO clicks FROM stored WHERE (event).kind = 'clicked';
+
+    -- Nobody follows four links of one mail in two seconds. That also exposes the first three.
+    UPDATE engagement SET automatic = 'burst' WHERE automatic IS NULL AND ctid = ANY (ARRAY(
+        SELECT unnest(places) FROM unnest(clicks) AS click, LATERAL (
+            SELECT array_agg(ctid) AS places FROM engagement AS own
+            WHERE (own.campaign_id, own.recipient_id, own.kind)
+                = (click.campaign_id, click.recipient_id, 'clicked')
+              AND own.made_at BETWEEN click.made_at - interval '2 seconds' AND click.made_at
+            HAVING count(DISTINCT own.link_id) >= 4
+        ) AS burst
+    ));
+END $$;
 
 CREATE VIEW campaign_name AS SELECT id, name FROM campaign;
 

@@ -11,6 +11,9 @@ _STEM = f"x{secrets.token_hex(6)}"
 
 SLOT = re.compile(rf"{_STEM}(\d+)x")
 _LITERAL = re.compile(rf"{_STEM}l([0-9a-f]*)x")
+NAMED = re.compile(rf"{_STEM}n([0-9a-f]*)x((?s:.*?)){_STEM}ex")
+"""An expression's source, in hexadecimal, and its output."""
+_NAME_EDGE = re.compile(rf"{_STEM}(?:n[0-9a-f]*|e)x")
 REGION_EDGE = re.compile(rf"<{_STEM}:(\w*)>")
 REGION_END = f"<{_STEM}:>"
 
@@ -39,10 +42,19 @@ def literal(html: str) -> str:
     return f"{_STEM}l{html.encode().hex()}x"
 
 
+def named(name: str, expression: str) -> str:
+    """Template source whose output says where it came from."""
+    return f"{_STEM}n{name.encode().hex()}x{expression}{_STEM}ex"
+
+
+def without_names(text: str) -> str:
+    return _NAME_EDGE.sub("", text)
+
+
 def restore_literals(text: str) -> str:
     return _LITERAL.sub(lambda found: bytes.fromhex(found[1]).decode(), text)
 
 
 def unmarked(text: str) -> str:
     """The author's text as a filter or a comparison sees it."""
-    return restore_literals(REGION_EDGE.sub("", text)) if _STEM in text else text
+    return without_names(restore_literals(REGION_EDGE.sub("", text))) if _STEM in text else text

@@ -49,12 +49,15 @@ def erase(db: Database, settings: DeliverySettings, email: str) -> None:
         lock_transaction(db, Lock.IMPORT)
         db.execute("SET LOCAL postroom.erasing = on")
         others = fetch_all(db, Address, _NAMESAKES, address=address.key)
-        for each in (address, *others):
-            _erase(db, settings, each)
+        ids = [found for each in (address, *others) for found in _erase(db, settings, each)]
+        # Last, since clicks wait for this lock. Those that come after it find the person erased.
+        lock_transaction(db, Lock.ENGAGEMENT)
+        execute(db, "DELETE FROM engagement WHERE recipient_id = ANY (%(ids)s::integer[])", ids=ids)
     sweep(db, settings)
 
 
-def _erase(db: Database, settings: DeliverySettings, address: Address) -> None:
+def _erase(db: Database, settings: DeliverySettings, address: Address) -> list[int]:
+    """Returns the ids that the address had."""
     ids = fetch_column(
         db, "SELECT id FROM recipient WHERE address = %(a)s FOR UPDATE", a=address.key
     )
@@ -83,6 +86,7 @@ def _erase(db: Database, settings: DeliverySettings, address: Address) -> None:
             execute(db, query, pattern=pattern, stand_in=ERASED_EMAIL)
     keyring = Keyring(settings)
     rewrite_payloads(db, settings, lambda payload: _without(spellings, pattern, payload, keyring))
+    return ids
 
 
 def _without(spellings: list[str], pattern: str, payload: Payload, keyring: Keyring) -> bytes:

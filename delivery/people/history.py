@@ -47,6 +47,9 @@ class Engagement:
     campaign: str
     kind: str
     made_at: datetime
+    link: str | None
+    """As in the template."""
+    automatic: str | None
 
 
 @dataclass(frozen=True)
@@ -172,6 +175,8 @@ _ENTRIES = """
 """
 
 _ENGAGEMENT = """
-    SELECT name AS campaign, kind, made_at FROM engagement JOIN campaign ON campaign.id = campaign_id
+    SELECT name AS campaign, kind, made_at, address AS link, engagement.automatic
+    FROM engagement JOIN campaign ON campaign.id = campaign_id
+    LEFT JOIN link ON (link.campaign_id, link.id) = (campaign.id, link_id)
     WHERE recipient_id = %(id)s ORDER BY made_at
 """

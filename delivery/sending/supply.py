@@ -256,6 +256,7 @@ class Supply:
         except InputError as error:
             self._recorder.failed(self._pop(lane), Fault.ours(Reason.TEMPLATE_ERROR, str(error)))
             return None
+        composer.save_links(self._db)
         bounces = self._settings.bounces
         mail_id = composer.mail_id(job.recipient) if bounces.verp else None
         return_path = bounces.envelope_sender(composer.from_address, mail_id)

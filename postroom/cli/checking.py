@@ -62,9 +62,11 @@ def preview(name: str, email: str | None, form: str | None) -> None:
     campaign = find_campaign(db, name)
     recipient = model_recipient(db, campaign, email)
     if not form:
-        composer = Composer.load(db, campaign.id, public_url)
+        composer = Composer.load(db, campaign.id, public_url, counted=False)
         assert composer
-        sys.stdout.buffer.write(Keyring(home().settings).signed(composer.compose(recipient)))
+        message = composer.compose(recipient)
+        composer.save_links(db)
+        sys.stdout.buffer.write(Keyring(home().settings).signed(message))
         return
     # The byte order mark tells a browser the encoding, whatever the author's HTML says.
     page = page_for(db, campaign, recipient, public_url).encode("utf-8-sig")

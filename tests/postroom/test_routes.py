@@ -23,6 +23,8 @@ FOR_READERS = {
     "/archive/{campaign_id}",
     "/logo",
     "/i/{key}/{file}",
+    "/c/{token}/{key}",
+    "/o/{token}",
 }
 WITH_A_SECRET_OF_THEIR_OWN = {"/metrics", "/hooks/ses", "/hooks/bounces"}
 PUBLIC = FOR_READERS | WITH_A_SECRET_OF_THEIR_OWN

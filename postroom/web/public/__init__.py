@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from campaigns.viewing import Viewer
-from postroom.web.public import archive, bounces, images, metrics, readers, sign_up
+from postroom.web.public import archive, bounces, images, metrics, readers, sign_up, tracking
 from postroom.web.public.clerk import Clerk
 from postroom.web.public.rendering import notice
 from postroom.web.refusals import Refusal

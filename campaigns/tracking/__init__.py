@@ -1,0 +1,1 @@
+"""Tracked links, the open pixel and UTM parameters."""
