@@ -61,6 +61,11 @@ def _as_tables(person: History) -> None:
         ([each.received_at, each.campaign, each.kind, each.error] for each in person.bounces),
     )
     _table(
+        ["Opened or clicked", "Campaign", "Link", "Automatic"],
+        ([e.made_at, e.campaign, e.link or "(opened)", e.automatic] for e in person.engagement),
+        whole=True,
+    )
+    _table(
         ["Consent", "When", "List", "Source", "Evidence"],
         ([c.action, c.made_at, c.list_name or "all", c.source, c.evidence] for c in person.consent),
     )

@@ -1,10 +1,20 @@
 import sys
 
-from tests.benchmarks import audience, bounces, importing, pacing, queue, readers, sending, writing
+from tests.benchmarks import (
+    audience,
+    bounces,
+    importing,
+    pacing,
+    queue,
+    readers,
+    sending,
+    tracking,
+    writing,
+)
 
 known = {
     each.__name__: each
-    for module in [sending, writing, queue, pacing, bounces, importing, audience, readers]
+    for module in [sending, tracking, writing, queue, pacing, bounces, importing, audience, readers]
     for each in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(known):

@@ -15,6 +15,7 @@ from campaigns.links import Signer
 from delivery.engagement import labels, recording
 from delivery.engagement.summary import EngagementTotals, LinkRow, engagement_totals, link_rows
 from recipients.database import Lock, lock_transaction
+from recipients.searching import Search, find_recipients
 from tests.harness.app import serving_here
 from tests.harness.driver import wait_until
 from tests.harness.tab import Tab
@@ -61,13 +62,14 @@ def test_opens_and_clicks_reach_the_totals_the_segments_and_the_history(
     assert engagement_totals(db, 1) == EngagementTotals(1, 1, 1, 2, 1, 1)
     assert link_rows(db, 1) == [LinkRow(OWN, 2, 1, 0), LinkRow(STORY, 0, 0, 1)]
     for kind in ("opened", "clicked"):
-        found = postroom.json("recipients", "export", "--segment", f"{kind}:weekly")
-        assert [each["email"] for each in found] == [ADA]
-    events = postroom.json("person", "show", BEN)["engagement"]
+        found = find_recipients(db, Search(filter=f"{kind}:weekly"), 10)
+        assert [each.email for each in found] == [ADA]
+    events = postroom.json("recipients", "show", BEN)["engagement"]
     assert [(each["link"], each["automatic"]) for each in events] == [
         (STORY, "head"),
         (None, "prefetch"),
     ]
+    assert STORY in postroom.run("recipients", "show", BEN).stdout
     postroom.move_clock(timedelta(days=1))
     assert engagement_totals(db, 1) == EngagementTotals(1, 1, 1, 2, 1, 1)
 
@@ -77,11 +79,11 @@ def test_links_outlive_a_revision_an_erasure_and_the_campaign(postroom, relay, r
     adas, bens = paths(relay, ADA)[0], paths(relay, BEN)[1]
     postroom.add_campaign(html='<a href="https://example.com/new">a</a>', lists=["weekly"])
     reader.get(adas)
-    postroom.run("person", "erase", ADA, "--yes")
+    postroom.run("recipients", "erase", ADA, "--yes")
     assert reader.get(adas).headers["Location"] == STORY
     assert postroom.value("SELECT count(*) FROM engagement") == 0
     postroom.run("campaign", "delete", "weekly", "--yes")
-    postroom.run("cleanup")
+    postroom.run("queue", "cleanup")
     assert reader.get(bens).headers["Location"] == "https://example.com/me?e=ben%40example.org"
     assert postroom.value("SELECT count(*) FROM engagement") == 0
 

@@ -15,6 +15,7 @@ _NOTICES = {413: "too_large", 429: "too_often", 500: "broken", 503: "unavailable
 def routers(site: Site) -> list[APIRouter]:
     viewer, clerk = Viewer(site.settings.public_url or ""), Clerk(site.home)
     return [
+        tracking.routes(site),  # First, as it is asked most.
         readers.routes(site, viewer, clerk),
         *(module.routes(site) for module in (images, metrics, bounces)),
         sign_up.routes(site, clerk),
