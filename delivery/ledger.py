@@ -58,6 +58,9 @@ class Totals:
     possibly_duplicated: int
 
 
+NOBODY = Totals(0, 0, 0, 0, 0, 0, 0)
+
+
 @dataclass(frozen=True)
 class Batch:
     id: int
@@ -271,7 +274,7 @@ def totals_of(db: Database, campaign_ids: Sequence[int]) -> dict[int, Totals]:
         SELECT campaign_id, {_FIGURES} FROM campaign_total WHERE campaign_id = ANY (%(ids)s::integer[])
     """
     rows = fetch_tuples(db, query, ids=integer_array(campaign_ids))
-    deleted = dict.fromkeys(campaign_ids, Totals(0, 0, 0, 0, 0, 0, 0))
+    deleted = dict.fromkeys(campaign_ids, NOBODY)
     return deleted | {campaign_id: Totals(*figures) for campaign_id, *figures in rows}
 
 

@@ -14,9 +14,11 @@ _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def write_csv(out: TextIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(out)
-    writer.writerow(map(_guard, header))
-    writer.writerows(map(_guard, row) for row in rows)
+    write_rows(out, chain([header], rows))
+
+
+def write_rows(out: TextIO, rows: Iterable[Iterable[object]]) -> None:
+    csv.writer(out).writerows(map(_guard, row) for row in rows)
 
 
 def write_xlsx(out: BinaryIO, header: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

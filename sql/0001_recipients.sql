@@ -100,6 +100,8 @@ CREATE TABLE opt_out (
     created_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE INDEX ON opt_out (address);
+-- For a campaign's report.
+CREATE INDEX ON opt_out (source, address) WHERE starts_with(source, 'link:campaign:');
 
 CREATE TABLE suppression (
     address    text COLLATE "C" NOT NULL,

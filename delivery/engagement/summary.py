@@ -7,7 +7,7 @@ who opened or clicked: `campaign_id`, `recipient_id`, and the first `opened_at` 
 from dataclasses import dataclass
 from datetime import datetime
 
-from recipients.database import Database, fetch_all
+from recipients.database import Database, fetch_all, fetch_tuples
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,18 @@ class Activity:
 
 
 def engagement_totals(db: Database, campaign_id: int) -> EngagementTotals:
+    return engagement_totals_of(db, [campaign_id])[campaign_id]
+
+
+def engagement_totals_of(db: Database, campaign_ids: list[int]) -> dict[int, EngagementTotals]:
     query = f"""
-        SELECT coalesce(sum(people) FILTER (WHERE kind = 'opened'), 0) AS opened,
+        SELECT campaign_id, coalesce(sum(people) FILTER (WHERE kind = 'opened'), 0) AS opened,
                coalesce(sum(people) FILTER (WHERE kind = 'clicked'), 0) AS clicked, {_EVENTS}
-        FROM engagement_total WHERE campaign_id = %(id)s
+        FROM unnest(%(ids)s::integer[]) AS campaign_id LEFT JOIN engagement_total USING (campaign_id)
+        GROUP BY campaign_id
     """
-    return fetch_all(db, EngagementTotals, query, id=campaign_id)[0]
+    rows = fetch_tuples(db, query, ids=list(set(campaign_ids)))
+    return {campaign_id: EngagementTotals(*figures) for campaign_id, *figures in rows}
 
 
 def link_rows(db: Database, campaign_id: int) -> list[LinkRow]:

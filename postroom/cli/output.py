@@ -40,7 +40,10 @@ def print_table(
 
 
 def print_json(value: object) -> None:
-    """An iterator, at the top or as a value of a mapping, is written as it is read."""
+    """An iterator, at the top or as a value of a mapping, is written as it is read.
+
+    Where speed matters, its items may be bytes that are JSON already.
+    """
     sys.stdout.writelines(_json_pieces(value))
     sys.stdout.write("\n")
 
@@ -83,7 +86,8 @@ def _json_pieces(value: object) -> Iterator[str]:
     elif isinstance(value, Iterator):
         yield "["
         for number, item in enumerate(value):
-            yield f"{',' if number else ''}\n  {_encode(item)}"
+            text = item.decode() if isinstance(item, bytes) else _encode(item)
+            yield f"{',' if number else ''}\n  {text}"
         yield "]"
     else:
         yield _encode(value)

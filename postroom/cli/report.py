@@ -1,109 +1,114 @@
 """`report`"""
 
 import sys
-from collections.abc import Iterable
-from datetime import datetime
-from itertools import chain
+from collections.abc import Iterator
+from typing import Any
 
 import click
+from pydantic_core import to_json
 
-from delivery.reports.report import Failure, Report, Returned, open_report
+from campaigns.store import find_campaign
+from delivery.reports.listing import NO_FILTERS, NOT_REACHED, Filters, all_recipients
+from delivery.reports.moment import one_moment
+from delivery.reports.outcomes import Outcome
+from delivery.reports.report import read_report
 from postroom.cli.base import Command, database, json_option
-from postroom.cli.output import counted, print_json, print_table
-from postroom.cli.scheduling import expiry_sentence, timing_json
-from recipients.spreadsheet import write_csv
+from postroom.cli.output import print_json
+from postroom.cli.report_tables import print_recipients, print_report
+from postroom.reporting.shapes import clock, recipient_json, report_json
+from postroom.reporting.spreadsheet import csv_pieces
+from recipients.database import Database
 
 
 @click.command(cls=Command)
 @click.argument("name")
 @json_option
-@click.option("--csv", "as_csv", is_flag=True, help="Print failures and bounces as CSV.")
-def report(name: str, as_json: bool, as_csv: bool) -> None:
-    """Show a campaign's totals, and whose mail failed or came back, with which SMTP code."""
-    if as_json and as_csv:
-        raise click.UsageError("Choose one of --json and --csv.")
-    with open_report(database(), name) as opened:
-        (_as_json if as_json else _as_csv if as_csv else _as_tables)(opened)
+@click.option("--html", "as_html", is_flag=True, help="Print one page with charts, to pass on.")
+@click.option(
+    "--csv",
+    "as_csv",
+    is_flag=True,
+    help="List recipients as CSV. Default: the failed, returned and complained.",
+)
+@click.option(
+    "--outcome",
+    "chosen",
+    type=click.Choice([*(each.value for each in Outcome), "all"]),
+    multiple=True,
+    help="List the recipients who have this outcome. May be repeated.",
+)
+@click.option("--smtp-code", type=click.IntRange(0, 999), help="List only those with this code.")
+@click.option("--enhanced-code", metavar="CODE", help="The same for one such as 5.1.1.")
+@click.option("--reason", help="The same for a reason, such as policy-block.")
+@click.option("--provider", help="The same for a mailbox provider, such as google.")
+def report(
+    name: str, as_json: bool, as_html: bool, as_csv: bool, chosen: tuple[str, ...], **given: Any
+) -> None:
+    """Show what became of a campaign, or list its recipients by outcome."""
+    filters = Filters(**given)
+    lists = as_csv or chosen or filters != NO_FILTERS
+    if as_json + as_html + as_csv > 1:
+        raise click.UsageError("Choose one of --json, --html and --csv.")
+    if as_html and lists:
+        raise click.UsageError("The page lists no recipients. Use --csv for those.")
+    if as_html and sys.stdout.isatty():
+        raise click.UsageError("Say where the page goes: add > report.html")
+    db = database()
+    with one_moment(db):
+        if lists:
+            outcomes = [each for each in Outcome if {each, "all"} & set(chosen)] or [*NOT_REACHED]
+            _list(db, name, outcomes, filters, as_json=as_json, as_csv=as_csv)
+        elif as_html:
+            from postroom.reporting.html import report_page
+
+            click.echo(report_page(read_report(db, name)))
+        elif as_json:
+            _print_json(db, name)
+        else:
+            print_report(db, read_report(db, name))
 
 
-def _as_json(report: Report) -> None:
-    standing = report.standing
+def _list(
+    db: Database,
+    name: str,
+    outcomes: list[Outcome],
+    filters: Filters,
+    *,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    campaign = find_campaign(db, name)
+    recipients, show = all_recipients(db, campaign, outcomes, filters), clock(campaign.zone)
+    if as_csv:
+        sys.stdout.writelines(csv_pieces(recipients, campaign.zone))
+    elif as_json:
+        print_json(to_json(vars(recipient_json(each, show))) for each in recipients)
+    else:
+        print_recipients(recipients, campaign)
+
+
+def _print_json(db: Database, name: str) -> None:
+    found = read_report(db, name)
+    campaign = found.result.standing.campaign
+    show = clock(campaign.zone)
+
+    def rows(time_key: str, *outcomes: Outcome) -> Iterator[bytes]:
+        listed = all_recipients(db, campaign, outcomes)
+        for _, _, email, _, second, smtp_code, enhanced_code, reason, error, kind, _ in listed:
+            yield to_json(
+                {
+                    "email": email,
+                    "kind": kind,
+                    "smtp_code": smtp_code,
+                    "enhanced_code": enhanced_code,
+                    "reason": reason,
+                    "error": error,
+                    time_key: show(second),
+                }
+            )
+
     print_json(
-        {
-            "campaign": standing.campaign.name,
-            "state": standing.state,
-            **timing_json(standing.campaign),
-            **vars(standing.totals),
-            "pause_reason": standing.pause_reason,
-            "holds": [{"provider": hold.provider, "reason": hold.reason} for hold in report.holds],
-            "failure_groups": report.failure_groups,
-            "failures": report.failures,
-            "returned": report.returned,
-            "complained": report.complained,
-            "bounce_groups": report.bounce_groups,
-            "bounces": report.bounces,
-        }
-    )
-
-
-def _as_csv(report: Report) -> None:
-    failed = ((each, each.failed_at, "failed") for each in report.failures)
-    returned = ((each, each.received_at, each.kind) for each in report.bounces)
-    rows: Iterable[tuple[Failure | Returned, datetime, str]] = chain(failed, returned)
-    write_csv(
-        sys.stdout,
-        ["email", "smtp_code", "enhanced_code", "reason", "error", "failed_at", "kind"],
-        (
-            [f.email, f.smtp_code, f.enhanced_code, f.reason, f.error, at.isoformat(), kind]
-            for f, at, kind in rows
-        ),
-    )
-
-
-def _as_tables(report: Report) -> None:
-    campaign, totals = report.standing.campaign, report.standing.totals
-    click.echo(f"{click.style(campaign.name, bold=True)}: {report.standing.state}")
-    if campaign.send_at:
-        click.echo(f"Scheduled for {campaign.show(campaign.send_at)}.")
-    if expiry := expiry_sentence(report.standing):
-        click.echo(expiry)
-    if reason := report.standing.pause_reason:
-        click.echo(f"It paused itself. {reason}")
-    for hold in report.holds:
-        click.echo(f"Held for {hold.provider}. {hold.reason}")
-    click.echo()
-    figures = ["audience", "pending", "sent", "waiting", "failed", "skipped"]
-    print_table([name.capitalize() for name in figures], [[vars(totals)[name] for name in figures]])
-    if totals.possibly_duplicated:
-        mails = counted(totals.possibly_duplicated, "mail")
-        click.echo(f"{mails} may have arrived twice: the relay did not confirm the first copy.")
-    if report.failure_groups:
-        click.echo()
-        print_table(
-            ["Failed", "Code", "Enhanced", "Reason"],
-            ([g.recipients, g.smtp_code, g.enhanced_code, g.reason] for g in report.failure_groups),
-        )
-        click.echo()
-        print_table(
-            ["Recipient", "Code", "Reason", "Error"],
-            ([f.email, f.smtp_code, f.reason, f.error] for f in report.failures),
-        )
-    if report.bounce_groups:
-        _print_bounces(report)
-
-
-def _print_bounces(report: Report) -> None:
-    complaints = counted(report.complained, "complaint")
-    click.echo(f"\nOf those sent: {report.returned:,} returned, {complaints}.\n")
-    print_table(
-        ["Mails", "Kind", "Code", "Enhanced", "Reason"],
-        (
-            [g.recipients, g.kind, g.smtp_code, g.enhanced_code, g.reason]
-            for g in report.bounce_groups
-        ),
-    )
-    click.echo()
-    print_table(
-        ["Recipient", "Kind", "Code", "Reason", "Error"],
-        ([b.email, b.kind, b.smtp_code, b.reason, b.error] for b in report.bounces),
+        vars(report_json(found))
+        | {"failures": rows("failed_at", Outcome.FAILED)}
+        | {"bounces": rows("received_at", Outcome.RETURNED, Outcome.COMPLAINED)}
     )

@@ -7,6 +7,7 @@ from tests.benchmarks import (
     pacing,
     queue,
     readers,
+    reports,
     sending,
     tracking,
     writing,
@@ -14,7 +15,18 @@ from tests.benchmarks import (
 
 known = {
     each.__name__: each
-    for module in [sending, tracking, writing, queue, pacing, bounces, importing, audience, readers]
+    for module in [
+        sending,
+        tracking,
+        writing,
+        queue,
+        pacing,
+        bounces,
+        importing,
+        audience,
+        readers,
+        reports,
+    ]
     for each in module.BENCHMARKS
 }
 if unknown := set(sys.argv[1:]) - set(known):

@@ -35,7 +35,7 @@ def test_the_report_groups_failures_and_its_csv_holds_no_formula(postroom, relay
     relay.answer("RCPT", "552 5.2.2 Mailbox full", to="=cmd@")
     postroom.send_campaign(["=cmd@example.org", *readers(14)])
     table = postroom.run("report", "weekly").stdout
-    assert re.search(r"2 +550 +5.1.1 +bad-mailbox\n +1 +552 +5.2.2 +mailbox-full", table)
+    assert re.search(r"2 +550 +5.1.1 +bad-mailbox .*\n +1 +552 +5.2.2 +mailbox-full", table)
     rows = list(csv.DictReader(io.StringIO(postroom.run("report", "weekly", "--csv").stdout)))
     assert [(row["email"], row["smtp_code"]) for row in rows[:2]] == [
         ("'=cmd@example.org", "552"),

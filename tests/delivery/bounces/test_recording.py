@@ -195,14 +195,14 @@ def test_a_report_shows_returned_mails_beside_failures(postroom, relay):
     take(postroom, dsn(mails[ADA], reply=FULL), dsn(mails[ADA], reply=hostile), arf(mails[BOB]))
     report = postroom.report()
     assert [report[key] for key in ("sent", "failed", "returned", "complained")] == [2, 1, 1, 1]
-    assert [list(group.values()) for group in report["bounce_groups"]] == [
+    assert [list(group.values())[:5] for group in report["bounce_groups"]] == [
         ["complaint", None, None, None, 1],
         ["hard", 550, "5.1.1", "bad-mailbox", 1],
     ]
     rows = csv.DictReader(io.StringIO(postroom.run("report", "weekly", "--csv").stdout))
     assert [row["kind"] for row in rows] == ["failed", "hard", "complaint"]
     shown = postroom.run("report", "weekly").stdout + postroom.run("bounces", "list").stdout
-    assert "Of those sent: 1 returned, 1 complaint." in shown
+    assert re.search(r"Returned +1 +50.0% of 2 sent\nComplained +1 ", shown)
     assert "\x1b" not in shown and "delivered" not in shown.lower()
 
 
