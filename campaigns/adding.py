@@ -10,7 +10,9 @@ from campaigns.gathering import ANY_PUBLIC_URL, gather, learn_from
 from campaigns.links import BUILT_IN_FIELDS, Signer
 from campaigns.revisions import save_revision
 from campaigns.store import Campaign
+from campaigns.templates.assembly import TemplateError
 from campaigns.templates.template import FieldUse
+from campaigns.viewing import public_version
 from recipients.audience import Audience, some_members
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
@@ -42,8 +44,19 @@ def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
         )
         samples = some_members(db, audience.list_ids, _SAMPLES) or [_NOBODY]
         content = learn_from(db, content, map(composer.fields, samples))
+        if definition.archive:
+            _check_public_version(content)
         vet(content, audience)
         return save_revision(db, folder.name, content, audience)
+
+
+def _check_public_version(content: Content[Definition]) -> None:
+    try:
+        public_version(content, ANY_PUBLIC_URL, 0)
+    except TemplateError as error:
+        raise InputError(
+            f"{error}\nThe archive shows it without a recipient. Give the value in archive_fields."
+        ) from None
 
 
 def _check_fields(db: Database, uses: list[FieldUse], lists: list[MailingList]) -> None:

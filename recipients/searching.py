@@ -6,7 +6,7 @@ from typing import Any
 
 from recipients.addresses import parse_address
 from recipients.audience import barred, reading_everyone
-from recipients.database import Database, fetch_all, fetch_one
+from recipients.database import Database, fetch_all, fetch_one, fetch_value
 from recipients.errors import InputError
 from recipients.lists import find_list
 from recipients.segments.compiling import Conditions
@@ -57,14 +57,17 @@ def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0)
 def count_recipients(db: Database, search: Search) -> Count:
     where, bars, conditions = _conditions(db, search)
     query = f"""
-        SELECT count(*) + (SELECT count(*) FROM {_unconfirmed(db, conditions, search)}) AS recipients,
+        SELECT count(*) AS recipients,
                count(*) FILTER (WHERE address NOT IN (SELECT address FROM {bars})) AS mailable
         FROM recipient WHERE {where}
     """
     with reading_everyone(db):
         count = fetch_one(db, Count, query, **conditions.parameters())
     assert count
-    return count
+    query = f"SELECT count(*) FROM {_unconfirmed(db, conditions, search)}"
+    return Count(
+        count.recipients + fetch_value(db, query, **conditions.parameters()), count.mailable
+    )
 
 
 def _conditions(db: Database, search: Search) -> tuple[str, str, Conditions]:

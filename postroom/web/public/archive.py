@@ -5,7 +5,7 @@ from datetime import UTC
 from typing import Annotated
 
 from babel.dates import format_date
-from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from campaigns.revisions import load_content
@@ -13,6 +13,7 @@ from campaigns.viewing import PublicVersion, Viewer
 from campaigns.zones import stored_zone
 from delivery.archive import Archived, archived_campaigns, find_archived
 from postroom.web.public.rendering import Sender, language_of, page, render
+from postroom.web.public.turns import Turns
 from postroom.web.site import SANDBOX, Site
 from recipients.database import Database
 from recipients.lists import open_lists
@@ -27,7 +28,7 @@ _HEADERS = {
 
 
 def routes(site: Site, viewer: Viewer) -> APIRouter:
-    router = APIRouter(prefix="/archive")
+    router = APIRouter(prefix="/archive", dependencies=[Depends(Turns(), scope="function")])
     settings = site.settings
     zone = stored_zone(settings.timezone) if settings.timezone else UTC
 

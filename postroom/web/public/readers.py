@@ -9,7 +9,7 @@ from threading import Lock
 from typing import Annotated
 
 from cachetools import TTLCache, cached
-from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Form, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 
 from campaigns.links import Signer
@@ -19,6 +19,7 @@ from campaigns.templates.locales import DEFAULT_LOCALE
 from campaigns.viewing import Viewer
 from postroom.web.public.clerk import Clerk
 from postroom.web.public.rendering import Sender, notice, page
+from postroom.web.public.turns import Turns
 from postroom.web.site import PRIVATE_HEADERS, SANDBOX, Site
 from recipients import preferences
 from recipients.database import Database
@@ -112,12 +113,15 @@ def routes(site: Site, viewer: Viewer, clerk: Clerk) -> APIRouter:
     def save_choices(request: Request, were: _Keys, are: _Keys) -> Response:
         def save(at: _Visit) -> Response:
             preferences.save_choices(at.db, at.reader, were, are)
-            clerk.wake()
+            if set(are) - set(were):
+                clerk.wake()
             return _choices(at, saved=True)
 
         return visit(request, save)
 
-    @router.api_route("/b/{token}", methods=["GET", "HEAD"])
+    @router.api_route(
+        "/b/{token}", methods=["GET", "HEAD"], dependencies=[Depends(Turns(), scope="function")]
+    )
     def in_browser(request: Request, token: str) -> Response:
         signer = of_tests if of_tests.read_token(token) else site.signer
 

@@ -42,3 +42,11 @@ def test_it_shows_nobodys_values_and_no_token(postroom, web):
     for html in [each.text for each in (*pages, *feed.iter(f"{ATOM}content"))]:
         assert 'href="https://example.com/story?e="' in html
         assert not re.search(r"Adalind|ada(@|%40)|Your code|news\.example\.com/(?!archive)", html)
+
+
+def test_a_template_that_needs_a_value_is_refused_until_it_has_one(postroom):
+    postroom.import_people([{"email": "ada@example.org", "points": 3}])
+    body = "<p>{{ 12 // points }}</p>"
+    folder = postroom.write_campaign(html=body, archive=True)
+    assert "archive_fields" in postroom.refusal("campaign", "add", folder)
+    postroom.add_campaign(html=body, archive=True, archive_fields={"points": 1})

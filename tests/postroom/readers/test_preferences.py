@@ -1,11 +1,14 @@
 import re
 import string
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from campaigns import viewing
 from postroom.web.public.wording import _FILES, accepted, language_among
 from tests.harness.app import html_of, text_of
+from tests.harness.driver import wait_until
 from tests.postroom.readers.conftest import events, path_in
 
 ADA = "ada@example.org"
@@ -181,3 +184,18 @@ def test_lists_are_counted_and_refuse_bad_changes(postroom, link):
     assert "needs a title" in postroom.refusal("list", "edit", "events", "--title", "")
     assert "already" in postroom.refusal("list", "create", "events")
     assert "not open" in postroom.refusal("list", "form", "offers")
+
+
+def test_slow_views_do_not_hold_up_an_opt_out(postroom, link, web, monkeypatch):
+    entered, go_on = [], threading.Event()
+    monkeypatch.setattr(
+        viewing.Viewer, "personal", lambda *_: entered.append(go_on) or (go_on.wait(30) and b"Hi")
+    )
+    with ThreadPoolExecutor(12) as pool:
+        views = [pool.submit(web.get, link.replace("/u/", "/b/")) for _ in range(12)]
+        wait_until(lambda: len(entered) >= 2)
+        answers = [web.post(link).status_code for _ in range(10)]
+        waiting = len(entered)
+        go_on.set()
+    assert (set(answers), waiting) == ({200}, 2)
+    assert {each.result().text for each in views} == {"Hi"}
