@@ -27,7 +27,8 @@ def test_only_a_sent_campaign_that_asks_for_it_is_shown(postroom, web):
 
 def test_it_shows_nobodys_values_and_no_token(postroom, web):
     subject = "{{ first_name }}, <news> & more"
-    postroom.send_campaign([ADA], "one", BODY, subject=subject, archive=True)
+    tracked = {"track_clicks": True, "track_opens": True}
+    postroom.send_campaign([ADA], "one", BODY, subject=subject, archive=True, **tracked)
     fields = {"first_name": "Reader"}
     postroom.send_campaign([ADA], "two", BODY, subject=subject, archive=True, archive_fields=fields)
     titles = ["Reader, <news> & more", "<news> & more"]
