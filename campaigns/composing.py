@@ -29,6 +29,8 @@ class Composer:
         """Without a renderer that has loaded them, its mails carry no files and no tracking."""
         self.renderer = renderer or Renderer(content, public_url)
         self._campaign_id = campaign_id
+        self._content = content
+        self._public_url = public_url
         self._signer = signer
         self._subject = self.renderer.templates.subject
         self._has_extra_headers = bool(content.definition.headers)
@@ -79,6 +81,15 @@ class Composer:
             )
             renderer = Renderer.load(db, content, public_url, shapes, tracker)
         return cls(campaign_id, content, public_url, signer, renderer)
+
+    def with_tracking(self) -> "Composer | None":
+        """Its like with tracking and without files. None if the campaign has no tracking."""
+        content, url = self._content, self._public_url
+        tracker = Tracker.if_wanted(self._campaign_id, content.definition, url, self._signer)
+        if tracker is None:
+            return None
+        renderer = Renderer(content, url, tracker=tracker)
+        return Composer(self._campaign_id, content, url, self._signer, renderer)
 
     def save_links(self, db: Database) -> None:
         """Call it between composing a mail and letting it go. Only a new link costs a query."""

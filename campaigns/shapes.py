@@ -135,7 +135,10 @@ class ShapeCache:
         outline, values = template.run(fields)
         made: tuple[Splice, ShapeLinks | None] = self._get(template, outline, None, tracker)
         splice, links = made
-        return splice.fill(_with_links(links, values, fields))
+        values = _with_links(links, values, fields)
+        if all(values) and "".join(values).isprintable():
+            return splice.fill_encoded(encode_words(values))
+        return splice.fill(values)
 
     def _get(
         self,

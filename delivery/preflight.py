@@ -111,7 +111,8 @@ def _check(
             yield recipient
 
     composer = Composer(campaign.id, content, public_url, Signer.load(db))
-    result = rehearse(composer, public_url, counted(audience_members(db, campaign.audience)))
+    audience = counted(audience_members(db, campaign.audience))
+    result = rehearse(composer, public_url, audience, composer.with_tracking())
     produce_shown(db, content, result.images)
     if campaign.started_at:
         by_provider = Counter(pending_by_provider(db, campaign.id))

@@ -37,11 +37,15 @@ CREATE INDEX ON engagement (campaign_id, recipient_id);
 CREATE INDEX ON engagement (recipient_id);
 
 -- Who opened or clicked, and when first. Ask it about one campaign at a time.
+-- A mail to a corrected address stands under the recipient whom the ledger knows.
 CREATE VIEW engaged AS
-    SELECT campaign_id, recipient_id,
+    SELECT engagement.campaign_id,
+           coalesce(correction.recipient_id, engagement.recipient_id) AS recipient_id,
            min(made_at) FILTER (WHERE kind = 'opened') AS opened_at,
            min(made_at) FILTER (WHERE kind = 'clicked') AS clicked_at
-    FROM engagement WHERE automatic IS NULL GROUP BY campaign_id, recipient_id;
+    FROM engagement LEFT JOIN correction
+        ON (correction.campaign_id, mailed_as) = (engagement.campaign_id, engagement.recipient_id)
+    WHERE automatic IS NULL GROUP BY 1, 2;
 
 -- These two, and the counts in `link`, are kept by a trigger. Erasure leaves them as they are.
 CREATE TABLE engagement_total (

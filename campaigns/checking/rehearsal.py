@@ -37,16 +37,23 @@ class Result:
     images: set[Showing]
 
 
-def rehearse(composer: Composer, public_url: str, recipients: Iterable[Recipient]) -> Result:
-    rehearsal = _Rehearsal(composer, public_url)
+def rehearse(
+    composer: Composer,
+    public_url: str,
+    recipients: Iterable[Recipient],
+    tracked: Composer | None = None,
+) -> Result:
+    """Links are judged as they are written. `tracked` tells how large a long mail really gets."""
+    rehearsal = _Rehearsal(composer, public_url, tracked)
     for recipient in recipients:
         rehearsal.try_on(recipient)
     return rehearsal.result()
 
 
 class _Rehearsal:
-    def __init__(self, composer: Composer, public_url: str) -> None:
+    def __init__(self, composer: Composer, public_url: str, tracked: Composer | None) -> None:
         self._composer = composer
+        self._tracked = tracked
         self._public_url = public_url
         self._templates = composer.renderer.templates
         self._fields = sorted(self._templates.fields - set(BUILT_IN_FIELDS))
@@ -63,7 +70,7 @@ class _Rehearsal:
             if fields.get(name) in (None, ""):
                 self._empty[name] += 1
         try:
-            shape, flaws = self._render(fields)
+            shape, flaws = self._render(recipient, fields)
         except TemplateError as error:
             # One line fails in one way for many, each time with another value in the message.
             place = str(error).partition(": ")[0]
@@ -85,7 +92,7 @@ class _Rehearsal:
             self._images,
         )
 
-    def _render(self, fields: dict[str, Any]) -> tuple[Shape, set[Flaw]]:
+    def _render(self, recipient: Recipient, fields: dict[str, Any]) -> tuple[Shape, set[Flaw]]:
         renderer = self._composer.renderer
         subject = self._templates.subject.render(fields)
         renderer.extra_headers(fields)
@@ -100,6 +107,9 @@ class _Rehearsal:
             if not is_ours and (flaw := address.flaw(values)):
                 flaws.add(flaw)
         size_bytes = sum(map(len, shape.fill(values)[1]))
+        if self._tracked and size_bytes > GMAIL_CLIPS_AT_BYTES / 2:
+            longer, its_values = self._tracked.renderer.shape(self._tracked.fields(recipient))
+            size_bytes = sum(map(len, longer.fill(its_values)[1]))
         self._largest = max(self._largest, size_bytes)
         if size_bytes > GMAIL_CLIPS_AT_BYTES:
             flaws.add(_CLIPPED)

@@ -32,16 +32,18 @@ def encode_words(texts: list[str]) -> list[bytes]:
     """`encode_piece` for each, in a third of the time. They must be printable, and not empty."""
     lines = binascii.b2a_qp("\n".join(texts).encode()).replace(b"=\n", b"").split(b"\n")
     return [
-        line + SOFT_BREAK if len(line) <= _MAX_CHARACTERS and text[0] != "." else encode_piece(text)
+        (line if len(line) <= _MAX_CHARACTERS and text[0] != "." else _broken(line)) + SOFT_BREAK
         for line, text in zip(lines, texts, strict=False)
     ]
 
 
 def _encode_line(line: str) -> bytes:
-    unbroken = binascii.b2a_qp(line.encode(), False, False).replace(b"=\n", b"")
-    return SOFT_BREAK.join(
-        b"=2E" + part[1:] if part[:1] == b"." else part for part in _WHOLE_ESCAPES.findall(unbroken)
-    )
+    return _broken(binascii.b2a_qp(line.encode(), False, False).replace(b"=\n", b""))
+
+
+def _broken(encoded: bytes) -> bytes:
+    lines = SOFT_BREAK.join(_WHOLE_ESCAPES.findall(encoded)).replace(b"\n.", b"\n=2E")
+    return b"=2E" + lines[1:] if lines[:1] == b"." else lines
 
 
 # A campaign's shapes have most of their lines in common.

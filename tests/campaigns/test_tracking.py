@@ -13,11 +13,10 @@ from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.links import Signer
-from campaigns.rendering import Renderer
 from campaigns.tracking.following import Follower
-from campaigns.tracking.tracker import Tracker
 from campaigns.tracking.urls import with_utm
 from recipients.people import Recipient
+from tests.campaigns.test_real_templates import TEMPLATES, source_of
 
 SITE = "https://news.example.com"
 SIGNER = Signer(b"k")
@@ -33,10 +32,9 @@ class Campaign:
         usual = {"subject": "s", "from": "a@example.com", "lists": ["l"], "track_clicks": True}
         definition = Definition.model_validate(usual | {"body": next(iter(files))} | more)
         content = Content(definition, files)
-        self.tracker = Tracker(1, definition, SITE, SIGNER)
-        renderer = Renderer(content, SITE, tracker=self.tracker)
-        self.tracked = Composer(1, content, SITE, SIGNER, renderer)
         self.untracked = Composer(1, content, SITE, SIGNER)
+        self.tracked = self.untracked.with_tracking()
+        self.tracker = self.tracked.renderer.tracker
 
     def part(self, kind="html", composer=None, id=1, **fields):
         mail = (composer or self.tracked).compose(Recipient(id, "ada@example.org", "", fields))
@@ -150,6 +148,14 @@ def test_every_link_is_tracked_and_nothing_else_changes(files):
     assert tracked.replace("→", "") == plain.replace("&amp;y", "&y")
     assert not re.search(r'<(?:a|area|v:roundrect) [^>]*href="https://example', tracked)
     assert '<link href="→' not in tracked
+
+
+@pytest.mark.parametrize("name", TEMPLATES)
+def test_real_templates_differ_in_their_links_alone(name):
+    campaign = Campaign({name.rpartition("/")[2]: source_of(name)}, inliner="css-inline")
+    plain, tracked = campaign.part(composer=campaign.untracked), campaign.followed(campaign.part())
+    assert tracked.replace("→", "").replace("&amp;", "&") == plain.replace("&amp;", "&")
+    assert not re.search(r'<a [^>]*href="http(?!s://news)', tracked)
 
 
 def test_the_authors_own_text_shares_the_rows_of_the_html():

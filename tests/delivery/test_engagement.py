@@ -7,6 +7,15 @@ _COUNTED = """
 """
 
 
+def test_who_engaged_is_told_by_their_place_in_the_ledger(db):
+    db.execute("INSERT INTO campaign (name, list_ids) VALUES ('weekly', '{}')")
+    db.execute("INSERT INTO correction (campaign_id, recipient_id, mailed_as) VALUES (1, 2, 9)")
+    db.execute("INSERT INTO engagement VALUES (1, 1, 'opened'), (1, 9, 'clicked')")
+    db.execute("INSERT INTO engagement VALUES (1, 3, 'opened', now(), NULL, 'prefetch')")
+    query = "SELECT recipient_id, clicked_at IS NOT NULL FROM engaged ORDER BY 1"
+    assert db.execute(query).fetchall() == [(1, False), (2, True)]
+
+
 def test_kept_totals_equal_a_count_of_the_events(db):
     db.execute("INSERT INTO campaign (name, list_ids) VALUES ('weekly', '{}')")
     db.execute("INSERT INTO recipient (email, address) SELECT n, n FROM generate_series(1, 500) n")

@@ -104,6 +104,14 @@ def test_the_check_judges_the_real_targets(postroom):
     assert "localhost" in postroom.run("campaign", "check", "weekly", status=None).output
 
 
+def test_the_check_knows_that_tracked_links_make_a_mail_longer(postroom):
+    postroom.import_people([ADA])
+    html = '<a href="https://example.com/">a</a>\n' * 1500
+    for tracked in (False, True):
+        postroom.add_campaign(html=html, track_clicks=tracked)
+        assert ("Gmail hides" in postroom.run("campaign", "check", "weekly").output) == tracked
+
+
 def test_a_damaged_link_leads_nowhere(postroom, relay, reader):
     postroom.send_campaign([ADA], html=BODY, **TRACKING)
     story, own, pixel = paths(relay, ADA)
@@ -167,6 +175,26 @@ def test_a_reader_does_not_wait_for_a_stuck_database(postroom, relay, reader, db
         postroom.end_sessions()
         assert reader.get(story).status_code == 302
     wait_until(lambda: engagement_totals(db, 1).clicks == 4)
+
+
+def test_a_server_that_is_stopped_first_writes_what_waits(postroom, relay, db, monkeypatch):
+    monkeypatch.setattr(recording, "PATIENCE_SECONDS", 0.05)
+    postroom.send_campaign([ADA], html=BODY, **TRACKING)
+    with serving_here(postroom) as url:
+        db.execute("ALTER FUNCTION record_engagement RENAME TO away")
+        assert httpx.get(url + paths(relay, ADA)[0]).status_code == 302
+        db.execute("ALTER FUNCTION away RENAME TO record_engagement")
+    assert engagement_totals(db, 1).automatic_clicks == 1
+
+
+def test_each_revision_stores_its_links_before_its_mails_leave(postroom, relay, reader, db):
+    relay.answer("RCPT", "451 4.7.1 Greylisted", to=BEN, times=1)
+    postroom.send_campaign([ADA, BEN], html=BODY, **TRACKING)
+    postroom.add_campaign(html=BODY.replace("story", "mended"), lists=["weekly"], **TRACKING)
+    postroom.run("retry-failed", "--now")
+    landed = [reader.get(paths(relay, each)[0]).headers["Location"] for each in (ADA, BEN)]
+    assert landed == [STORY, "https://example.com/mended"]
+    assert [row.address for row in link_rows(db, 1)] == [*landed, OWN]
 
 
 def test_no_answered_open_is_lost_when_the_server_is_killed(postroom, db):
