@@ -1,8 +1,9 @@
 """The recipients behind a report's figures: a page of them, or all of them in flat memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from recipients.errors import InputError
 
 NOT_REACHED = (Outcome.FAILED, Outcome.RETURNED, Outcome.COMPLAINED)
 
-_ROWS_AT_ONCE = 5000
+_ROWS_AT_ONCE = 2000
 _cursor_numbers = count()
 
 
@@ -60,6 +61,10 @@ class Listed(NamedTuple):
         return None if self.second is None else datetime.fromtimestamp(self.second, UTC)
 
 
+# Half the time of `Listed._make`, which counts at 100,000 failures.
+_listed: Callable[[tuple[object, ...]], Listed] = partial(tuple.__new__, Listed)
+
+
 def page_of_recipients(
     db: Database,
     campaign: Campaign,
@@ -76,7 +81,7 @@ def page_of_recipients(
     query = f"{_query(outcome, filters, entry_id)} LIMIT %(limit)s"
     with one_moment(db):
         rows = fetch_tuples(db, query, **vars(filters), id=campaign.id, after=after, limit=limit)
-    return list(map(Listed._make, rows))
+    return list(map(_listed, rows))
 
 
 def all_recipients(
@@ -91,7 +96,7 @@ def all_recipients(
             name = f"listing_{next(_cursor_numbers)}"
             db.execute(f"DECLARE {name} NO SCROLL CURSOR FOR {query}", values, prepare=False)
             while rows := db.execute(f"FETCH {_ROWS_AT_ONCE} {name}", prepare=False).fetchall():
-                yield map(Listed._make, rows)
+                yield map(_listed, rows)
 
     return chain.from_iterable(chunks())
 

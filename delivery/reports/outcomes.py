@@ -102,7 +102,7 @@ WHO = {
         FROM (
             SELECT address, {second_of("min(created_at)")} AS second FROM opt_out
             WHERE {left_by_link_of("%(id)s::integer::text")} GROUP BY address
-        ) AS leaving JOIN recipient USING (address)
+        ) AS leaving LEFT JOIN recipient USING (address)
     """,
     Outcome.OPENED: _engaged("opened_at"),
     Outcome.CLICKED: _engaged("clicked_at"),

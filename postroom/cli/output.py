@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 _ROWS_TO_MEASURE = 1000
+_ITEMS_IN_A_PIECE = 500
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -85,9 +86,12 @@ def _json_pieces(value: object) -> Iterator[str]:
         yield "}"
     elif isinstance(value, Iterator):
         yield "["
-        for number, item in enumerate(value):
-            text = item.decode() if isinstance(item, bytes) else _encode(item)
-            yield f"{',' if number else ''}\n  {text}"
+        texts = (item.decode() if isinstance(item, bytes) else _encode(item) for item in value)
+        before = "\n  "
+        # In large pieces: where output is unbuffered, as in many containers, each is a system call.
+        while piece := ",\n  ".join(islice(texts, _ITEMS_IN_A_PIECE)):
+            yield before + piece
+            before = ",\n  "
         yield "]"
     else:
         yield _encode(value)

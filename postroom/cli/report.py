@@ -14,7 +14,6 @@ from delivery.reports.outcomes import Outcome
 from delivery.reports.report import read_report
 from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import print_json
-from postroom.cli.report_tables import print_recipients, print_report
 from postroom.reporting.shapes import clock, recipient_json, report_json
 from postroom.reporting.spreadsheet import csv_pieces
 from recipients.database import Database
@@ -65,6 +64,8 @@ def report(
         elif as_json:
             _print_json(db, name)
         else:
+            from postroom.cli.report_tables import print_report
+
             print_report(db, read_report(db, name))
 
 
@@ -84,6 +85,8 @@ def _list(
     elif as_json:
         print_json(to_json(vars(recipient_json(each, show))) for each in recipients)
     else:
+        from postroom.cli.report_tables import print_recipients
+
         print_recipients(recipients, campaign)
 
 

@@ -14,6 +14,7 @@ from postroom.reporting.words import step_name
 
 _FEWEST_COLUMNS = 12  # Or a single step would be one bar as wide as the chart.
 _MOST_TICKS = 6
+_LAST_TICK = 86  # A label further right would leave a phone's screen.
 _GAP = 0.18
 
 
@@ -108,14 +109,16 @@ def _short(number: int) -> str:
 def _times(timeline: Timeline, width: float) -> list[Tick]:
     """The day, or for long steps the year, stands below a label only where it changes."""
     step = timeline.step_seconds
-    every = ceil(max(len(timeline.starts), _FEWEST_COLUMNS) / _MOST_TICKS)
+    least = ceil(max(len(timeline.starts), _FEWEST_COLUMNS) / _MOST_TICKS)
+    every = next((each for each in (2, 4, 6, 12) if each >= least), least)  # Round times.
     ticks, last = [], ""
     for number in range(0, len(timeline.starts), every):
         start = timeline.starts[number]
         text, below = (
             (_day(start), str(start.year)) if step >= DAY else (_time(start, step), _day(start))
         )
-        ticks.append(Tick(number * width, text, "" if below == last else below))
+        if number * width < _LAST_TICK:
+            ticks.append(Tick(number * width, text, "" if below == last else below))
         if len(ticks) % 2:  # A narrow screen shows only these.
             last = below
     return ticks

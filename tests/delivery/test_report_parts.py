@@ -1,3 +1,4 @@
+import io
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from delivery.reports.explanations import explain
 from delivery.reports.timelines import DAY, HOUR, MOST_STEPS, count_by_second, timeline
 from postroom.reporting.charts import bar_chart
 from postroom.reporting.words import percent
+from recipients.spreadsheet import csv_cell, write_csv
 
 BERLIN, KATHMANDU = ZoneInfo("Europe/Berlin"), ZoneInfo("Asia/Kathmandu")
 ZONES = [UTC, BERLIN, KATHMANDU, ZoneInfo("America/Santiago"), ZoneInfo("Australia/Lord_Howe")]
@@ -88,3 +90,10 @@ def test_rounding_in_the_database_moves_no_count_to_another_step(db, length):
 def test_a_share_is_never_rounded_to_none_or_all():
     shares = [None, 0, 1e-6, 0.0012, 0.256, 0.9999, 1]
     assert list(map(percent, shares)) == ["–", "0%", "<0.01%", "0.12%", "25.6%", ">99.9%", "100%"]
+
+
+@given(st.lists(st.none() | st.integers() | st.text("=+-@'\",\r\n\t aü"), min_size=2))
+def test_cells_are_written_as_the_csv_module_does(row):
+    out = io.StringIO()
+    write_csv(out, row, [])
+    assert ",".join(map(csv_cell, row)) + "\r\n" == out.getvalue()

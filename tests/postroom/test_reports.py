@@ -17,7 +17,7 @@ from postroom.home import Home
 from postroom.reporting.html import sections
 from recipients.consent import unsubscribe
 from tests.harness.api import Program
-from tests.harness.driver import readers
+from tests.harness.driver import readers, wait_until
 from tests.harness.returns import BLOCKED, FULL, UNKNOWN, arf, dsn, mbox
 
 ADA, BOB, CY, DEE = "ada@gmail.com", "bob@gmail.com", "cy@example.org", "dee@example.org"
@@ -261,3 +261,23 @@ def test_the_page_passes_axe_and_fits_a_phone(postroom, db, eventful, browser):
     browser.on_page(
         lambda page: page.goto("about:blank")
     )  # The page's policy outlives its content.
+
+
+def test_a_download_that_is_broken_off_ends_its_transaction(postroom, db, api):
+    postroom.send_campaign([ADA])
+    db.execute(
+        """
+        INSERT INTO failure (campaign_id, recipient_id, email, provider, reason, error)
+        SELECT 1, n, 'a@example.org', 'other', 'other', repeat('no ', 300)
+        FROM generate_series(2, 30000) AS n
+        """
+    )
+    reading = """
+        SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND xact_start IS NOT NULL AND query LIKE 'FETCH%'
+    """
+    with api.stream("GET", "/campaigns/weekly/report/recipients.csv") as answer:
+        assert answer.headers["content-type"].startswith("text/csv")
+        wait_until(lambda: postroom.value(reading))
+    wait_until(lambda: not postroom.value(reading))
+    assert api.read("/campaigns/weekly/report")["sent"] == 1
