@@ -5,7 +5,7 @@ from collections.abc import Callable
 from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
-from campaigns.folders import Folder
+from campaigns.folders import Folder, check_folder_name
 from campaigns.gathering import ANY_PUBLIC_URL, gather, learn_from
 from campaigns.links import BUILT_IN_FIELDS, Signer
 from campaigns.revisions import save_revision
@@ -28,8 +28,7 @@ Vet = Callable[[Content[Definition], Audience], None]
 
 
 def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
-    if not (folder.name and folder.name.isprintable()) or "/" in folder.name:
-        raise InputError(f"{folder.name!r} cannot be a campaign's name.")
+    check_folder_name(folder, "campaign")
     with db.transaction():
         content = gather(db, folder, Definition)
         definition = content.definition

@@ -9,13 +9,13 @@ from campaigns.folders import StoredFolder
 from campaigns.revisions import content_of
 from campaigns.store import campaign_by_name, find_campaign
 from recipients.database import Database
-from recipients.errors import InputError
+from recipients.errors import ConflictError, InputError
 
 
 def folder_for_copy(db: Database, name: str, new_name: str) -> StoredFolder:
     """Its files under the new name, less the expiry, which belongs to one issue."""
     if campaign_by_name(db, new_name):
-        raise InputError(f'There is a campaign "{new_name}" already.')
+        raise ConflictError(f'There is a campaign "{new_name}" already.')
     folder = StoredFolder(db, new_name, content_of(db, find_campaign(db, name)))
     definition = tomlkit.parse(folder.texts[Definition.FILE])
     definition.pop("expires", None)

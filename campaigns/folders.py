@@ -1,9 +1,10 @@
-"""Where a campaign's files come from: a folder on disk, or a stored campaign. Nothing outside it."""
+"""Where a campaign's files come from: a folder on disk, a stored campaign or a request. Nothing else."""
 
 import os
 import posixpath
 import unicodedata
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from campaigns.definition import Wording
 from campaigns.files import load_file
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
-from recipients.textfiles import read_bytes, read_text
+from recipients.textfiles import decoded, read_bytes, read_text, too_large
 
 MAX_TEMPLATE_BYTES = 2 * 2**20
 MAX_FILES = 20_000
@@ -48,6 +49,13 @@ class Folder(ABC):
     def require(self, name: str) -> None:
         if name not in self.names:
             raise InputError(f"The folder has no file {name}.{did_you_mean(name, self.names)}")
+
+
+def check_folder_name(folder: Folder, of_what: str) -> None:
+    """It must serve as a folder's name again when it is exported."""
+    name = folder.name
+    if name in ("", ".", "..") or "/" in name or not name.isprintable() or len(name) > 255:
+        raise InputError(f"{name[:300]!r} cannot be a {of_what}'s name.")
 
 
 class DiskFolder(Folder):
@@ -113,3 +121,54 @@ class StoredFolder(Folder):
         self.require(name)
         digest = self._files.get(name)
         return load_file(self._db, digest) if digest else self.texts[name].encode()
+
+
+class GivenFolder(Folder):
+    """Files that came in a request. Its definition is written into the text that it had before."""
+
+    def __init__(
+        self,
+        name: str,
+        definition: Wording,
+        texts: Mapping[str, str],
+        files: Mapping[str, bytes],
+        before: Content[Wording] | None = None,
+    ) -> None:
+        self.name = name
+        self._texts = {normal_name(each): text for each, text in texts.items()}
+        self._files = {normal_name(each): data for each, data in files.items()}
+        if definition.FILE in self.names:
+            raise InputError(f"{definition.FILE} is made from the definition. Leave it out.")
+        if len(self.names) < len(texts) + len(files):
+            raise InputError("Two files have the same name.")
+        self._texts[definition.FILE] = _as_toml(definition, before)
+
+    @property
+    def names(self) -> set[str]:
+        return {*self._texts, *self._files}
+
+    def text(self, name: str) -> str:
+        data = self.data(name, MAX_TEMPLATE_BYTES)
+        return self._texts[name] if name in self._texts else decoded(name, data)
+
+    def data(self, name: str, max_bytes: int) -> bytes:
+        self.require(name)
+        data = self._files[name] if name in self._files else self._texts[name].encode()
+        if len(data) > max_bytes:
+            raise too_large(name, max_bytes)
+        return data
+
+
+def _as_toml(definition: Wording, before: Content[Wording] | None) -> str:
+    """Comments and spelling stay wherever the value has."""
+    import tomlkit
+
+    def stated(wording: Wording) -> dict[str, object]:
+        return wording.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
+    document = tomlkit.parse(before.templates[definition.FILE] if before else "")
+    old, new = stated(before.definition) if before else {}, stated(definition)
+    for key in old.keys() - new.keys():
+        del document[key]
+    document.update({key: value for key, value in new.items() if old.get(key) != value})
+    return tomlkit.dumps(document)

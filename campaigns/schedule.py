@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from campaigns.store import ON_ITS_WAY, Campaign, State, find_campaign
 from recipients.database import Database, execute, wake_workers
-from recipients.errors import InputError
+from recipients.errors import ConflictError
 
 
 class Move(StrEnum):
@@ -50,7 +50,7 @@ def require_allowed(campaign: Campaign, to_be: Move) -> None:
         or (to_be is Move.SCHEDULE and campaign.started_at)
         or (to_be is Move.RESUME and campaign.is_past_expiry)
     ):
-        raise InputError(f'"{campaign.name}" cannot be {to_be}: {describe(campaign)}.')
+        raise ConflictError(f'"{campaign.name}" cannot be {to_be}: {describe(campaign)}.')
 
 
 def describe(campaign: Campaign) -> str:

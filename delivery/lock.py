@@ -34,6 +34,19 @@ def try_run_lock(db: Database, *, shared: bool = False) -> bool:
     return bool(fetch_value(db, query, key=Lock.RUN.value))
 
 
+def is_run_lock_held(db: Database) -> bool:
+    """It only looks. Trying for the lock could make a scheduled run skip."""
+    query = """
+        SELECT EXISTS (
+            SELECT FROM pg_locks
+            WHERE locktype = 'advisory' AND objsubid = 1 AND granted
+              AND (classid::bigint << 32 | objid::bigint) = %(key)s
+              AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        )
+    """
+    return bool(fetch_value(db, query, key=Lock.RUN.value))
+
+
 def release_locks(db: Database) -> None:
     db.execute("SELECT pg_advisory_unlock_all()")
 

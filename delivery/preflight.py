@@ -21,9 +21,10 @@ from campaigns.timing import Wish
 from delivery.ledger import pending_by_provider
 from delivery.pacing.forecast import finish_time
 from delivery.settings import DeliverySettings
-from recipients.audience import Audience, audience_members
+from recipients.audience import Audience, audience_members, count_audience
 from recipients.database import Database
-from recipients.errors import InputError
+from recipients.errors import ConflictError, InputError
+from recipients.importing.options import Progress
 from recipients.people import Recipient
 
 
@@ -45,8 +46,10 @@ class CheckFailedError(InputError):
         self.check = check
 
 
-def check_campaign(db: Database, settings: DeliverySettings, campaign: Campaign) -> Check:
-    return _check(db, settings, campaign, content_of(db, campaign))
+def check_campaign(
+    db: Database, settings: DeliverySettings, campaign: Campaign, progress: Progress | None = None
+) -> Check:
+    return _check(db, settings, campaign, content_of(db, campaign), progress)
 
 
 def check_and_schedule(
@@ -57,25 +60,39 @@ def check_and_schedule(
     usual_zone: str | None,
     *,
     despite_errors: bool = False,
+    progress: Progress | None = None,
 ) -> Check:
     campaign = find_campaign(db, name)
     timing = plan_schedule(db, campaign, wish, usual_zone)  # A wrong time is refused at once.
     planned = replace(
         campaign, send_at=timing.send_at, timezone=str(timing.zone), expires_at=timing.expires_at
     )
-    check = check_campaign(db, settings, planned)
+    check = check_campaign(db, settings, planned, progress)
     if not (check.passed or despite_errors):
         raise CheckFailedError(check, "it is not scheduled")
     with db.transaction():
         if find_campaign(db, name, lock=True).revision != campaign.revision:
-            raise InputError(f'"{name}" was changed while it was being checked. Try again.')
+            raise ConflictError(f'"{name}" was changed while it was being checked. Try again.')
         return replace(check, campaign=schedule_campaign(db, name, wish, usual_zone))
 
 
 def check_and_add(
-    db: Database, settings: DeliverySettings, folder: Folder, *, despite_errors: bool = False
+    db: Database,
+    settings: DeliverySettings,
+    folder: Folder,
+    *,
+    despite_errors: bool = False,
+    based_on: int | None = None,
+    progress: Progress | None = None,
 ) -> Campaign:
-    """Nothing else stands between a scheduled campaign's new revision and its recipients."""
+    """Nothing else stands between a scheduled campaign's new revision and its recipients.
+
+    With `based_on` it is refused unless that is the newest revision, or 0 for a new campaign.
+    """
+
+    def require_unchanged(revision: int) -> None:
+        if based_on not in (None, revision):
+            raise ConflictError(f'"{folder.name}" is at revision {revision}, not {based_on}.')
 
     def vet(content: Content[Definition], audience: Audience) -> None:
         settings.require_relay(content.definition.relay)
@@ -83,30 +100,40 @@ def check_and_add(
         if campaign and campaign.state not in ON_ITS_WAY:
             # Nobody may schedule it now. One that is on its way stays free to be paused meanwhile.
             campaign = campaign_by_name(db, folder.name, lock=True)
-        if despite_errors or not (campaign and campaign.state in ON_ITS_WAY):
+        require_unchanged(campaign.revision if campaign else 0)
+        if not (campaign and campaign.state in ON_ITS_WAY):
             return
-        if content != content_of(db, campaign):
+        if not despite_errors and content != content_of(db, campaign):
             check = _check(
                 db,
                 settings,
                 replace(campaign, relay=content.definition.relay, **vars(audience)),
                 content,
+                progress,
             )
             if not check.passed:
                 raise CheckFailedError(check, "the new revision is not stored")
+        require_unchanged(find_campaign(db, folder.name, lock=True).revision)
 
     return add_campaign(db, folder, vet)
 
 
 def _check(
-    db: Database, settings: DeliverySettings, campaign: Campaign, content: Content[Definition]
+    db: Database,
+    settings: DeliverySettings,
+    campaign: Campaign,
+    content: Content[Definition],
+    progress: Progress | None,
 ) -> Check:
     public_url = settings.require_public_url()
     settings.require_relay(content.definition.relay)
     by_provider: Counter[str] = Counter()
+    total = count_audience(db, campaign.audience).consenting if progress else None
 
     def counted(recipients: Iterable[Recipient]) -> Iterator[Recipient]:
-        for recipient in recipients:
+        for done, recipient in enumerate(recipients):
+            if progress and not done % 100:
+                progress("Checking", done, total)
             by_provider[settings.provider_of(recipient.address)] += 1
             yield recipient
 

@@ -31,6 +31,9 @@ class Lock(IntEnum):
     EVENT_CALLS = 0x706F7374_00000005
     HEALTH_CALLS = 0x706F7374_00000006
     ENGAGEMENT = 0x706F7374_00000007
+    NEW_TASK = 0x706F7374_00000010
+    FIRST_TASK = 0x706F7374_00000011
+    SECOND_TASK = 0x706F7374_00000012
 
 
 def fetch_all(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> list[Row]:

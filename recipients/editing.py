@@ -1,5 +1,6 @@
 """Adds or changes one recipient by hand. Neither lifts an opt-out or a suppression."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from psycopg.types.json import Jsonb
@@ -16,15 +17,19 @@ from recipients.fields import (
     normal_tag,
     parse_value,
 )
-from recipients.lists import ensure_list, find_list
+from recipients.lists import MAX_NAME_LENGTH, ensure_list, find_list
 from recipients.people import Recipient, find_recipient
-from recipients.tables import MAX_CELL_LENGTH, field_name
+from recipients.tables import MAX_CELL_LENGTH, cell_text, field_name
+
+FieldValue = str | bool | int | float | None
+
+_TYPE_OF = {bool: FieldType.BOOLEAN, int: FieldType.NUMBER, float: FieldType.NUMBER}
 
 
 @dataclass(frozen=True)
 class Changes:
-    fields: dict[str, str] = field(default_factory=dict)
-    """As typed. An empty value takes the field away, and a new field is text."""
+    fields: Mapping[str, FieldValue] = field(default_factory=dict)
+    """As typed, or as JSON has them. An empty value takes the field away."""
     add_tags: list[str] = field(default_factory=list)
     remove_tags: list[str] = field(default_factory=list)
     add_lists: list[str] = field(default_factory=list)
@@ -72,18 +77,19 @@ def edit_recipient(db: Database, email: str, changes: Changes, source: str) -> N
             _change_list(db, _REMOVE, person, find_list(db, name).id, source)
 
 
-def _typed(db: Database, typed: dict[str, str]) -> dict[str, object]:
+def _typed(db: Database, typed: Mapping[str, FieldValue]) -> dict[str, object]:
     types = field_types(db)
     values: dict[str, object] = {}
-    for heading, text in typed.items():
-        name, text = field_name(heading), text.strip()
-        if not name or name in RESERVED_NAMES:
-            raise InputError(f'"{heading}" cannot be a field\'s name.')
+    for heading, value in typed.items():
+        name, text = field_name(heading), cell_text(value).strip()
+        if not 0 < len(name) <= MAX_NAME_LENGTH or name in RESERVED_NAMES:
+            raise InputError(f'"{heading[:200]}" cannot be a field\'s name.')
         if len(text) > MAX_CELL_LENGTH or "\0" in text:
             raise InputError(f'The value of "{name}" is too long, or is not text.')
         if text and name not in types:
-            declare_field(db, name, FieldType.TEXT)
-        values[name] = parse_value(name, types.get(name, FieldType.TEXT), text) if text else None
+            types[name] = _TYPE_OF.get(type(value), FieldType.TEXT)
+            declare_field(db, name, types[name])
+        values[name] = parse_value(name, types[name], text) if text else None
     return values
 
 

@@ -12,6 +12,10 @@ class NotFoundError(InputError):
     """What was named does not exist."""
 
 
+class ForbiddenError(InputError):
+    """The settings do not allow it."""
+
+
 class ConflictError(InputError):
     """It clashes with what is stored, such as a name that is taken."""
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, BinaryIO, NamedTuple, TextIO
+from typing import Any, BinaryIO, Literal, NamedTuple, TextIO
 
 from pydantic_core import from_json, to_json
 
@@ -23,6 +23,8 @@ from recipients.lists import MailingList
 from recipients.spool import open_spool
 from recipients.spreadsheet import write_csv, write_xlsx
 from recipients.tables import cell_text
+
+ExportFormat = Literal["csv", "xlsx", "json"]
 
 _BATCH_ROWS = 2000
 _MEMBERS = """
@@ -74,6 +76,18 @@ class _Export:
                     fields[name] = convert(fields[name])
             row: list[object] = [email, status, *map(fields.get, self.types)]
             yield [*row, join_tags(tags)] if self.tagged else row
+
+
+def export_list(
+    db: Database, mailing_list: MailingList, form: ExportFormat, out: TextIO, *, as_file: bool
+) -> None:
+    if form == "xlsx":
+        export_xlsx(db, mailing_list, out.buffer)
+    elif form == "json":
+        export_json(db, mailing_list, out)
+    else:
+        out.write("\ufeff" if as_file else "")  # Without it, Excel does not expect UTF-8.
+        export_csv(db, mailing_list, out)
 
 
 def export_csv(db: Database, mailing_list: MailingList, out: TextIO) -> None:

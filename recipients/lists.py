@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recipients.database import Database, execute, fetch_all, fetch_column, fetch_value
-from recipients.errors import InputError, NotFoundError, did_you_mean
+from recipients.errors import ConflictError, InputError, NotFoundError, did_you_mean
 
 MAX_NAME_LENGTH = 100
 MAX_DESCRIPTION_LENGTH = 500
@@ -79,7 +79,7 @@ def create_list(db: Database, name: str, changes: ListChanges) -> MailingList:
     with db.transaction():
         query = "INSERT INTO list (name) VALUES (%(name)s) ON CONFLICT DO NOTHING"
         if not execute(db, query, name=name):
-            raise InputError(f'There is a list "{name}" already.')
+            raise ConflictError(f'There is a list "{name}" already.')
         return edit_list(db, name, changes)
 
 

@@ -15,27 +15,34 @@ _LOOK_LIKE_ASCII = ("utf-7", "hz-gb-2312")
 _USUAL = re.compile(r"utf.*|(windows-|cp)1252|iso-?8859-15?", re.IGNORECASE)
 
 
+def too_large(name: str, max_bytes: int) -> InputError:
+    return InputError(f"{name} is larger than the limit of {max_bytes // 2**20:,} MB.")
+
+
 def read_bytes(path: Path, max_bytes: int) -> bytes:
-    too_large = InputError(f"{path.name} is larger than the limit of {max_bytes // 2**20:,} MB.")
     piped = str(path) == "-"
     try:
         if not piped and path.stat().st_size > max_bytes:
-            raise too_large
+            raise too_large(path.name, max_bytes)
         with nullcontext(sys.stdin.buffer) if piped else path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > max_bytes:
-        raise too_large
+        raise too_large(path.name, max_bytes)
     return data
 
 
 def read_text(path: Path, max_bytes: int) -> str:
+    return decoded(path.name, read_bytes(path, max_bytes))
+
+
+def decoded(name: str, data: bytes) -> str:
     """For what a mail says, which cannot be taken back: a doubtful guess is refused."""
-    file = TextFile(path.name, read_bytes(path, max_bytes))
+    file = TextFile(name, data)
     text = "".join(file)
     if file.is_doubtful and not text.isascii():
-        raise InputError(f"It is not clear how {path.name} is encoded. Save it as UTF-8.")
+        raise InputError(f"It is not clear how {name} is encoded. Save it as UTF-8.")
     return text
 
 

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from campaigns.content import content_from_json
 from campaigns.definition import Wording
 from campaigns.files import drop_unused_files
-from campaigns.folders import DiskFolder
+from campaigns.folders import Folder, check_folder_name
 from campaigns.gathering import gather, learn_from
 from campaigns.mime.parts import Attachment, file_part
 from campaigns.rendering import Renderer
@@ -18,9 +17,9 @@ from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError, NotFoundError, did_you_mean
 
 
-def add_template(db: Database, folder: Path) -> str:
+def add_template(db: Database, source: Folder) -> str:
     """Stores it under the folder's name, in place of any before, and returns that name."""
-    source = DiskFolder(folder)
+    check_folder_name(source, "template")
     with db.transaction():
         content = learn_from(db, gather(db, source, Wording), [{}])
         execute(
@@ -47,22 +46,22 @@ def delete_template(db: Database, name: str) -> None:
 
 
 def parse_values(text: str, source: str) -> dict[str, Any]:
-    """A JSON object. A null is a missing value, which no filter can turn into "None"."""
-
-    def without_null(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: without_null(each) for key, each in value.items() if each is not None}
-        if isinstance(value, list):
-            return [*map(without_null, value)]
-        return "" if value is None else value
-
     try:
-        values = without_null(json.loads(text))
+        values = _without_null(json.loads(text))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not JSON: {error}") from None
     if not isinstance(values, dict):
         raise InputError(f'{source} must hold a JSON object, such as {{"name": "Ada"}}.')
     return values
+
+
+def _without_null(value: Any) -> Any:
+    """A null is a missing value, which no filter can turn into "None"."""
+    if isinstance(value, dict):
+        return {key: _without_null(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [*map(_without_null, value)]
+    return "" if value is None else value
 
 
 def draft_from_template(
@@ -84,7 +83,8 @@ def draft_from_template(
     if subject:
         content = replace(content, definition=wording.model_copy(update={"subject": "-"}))
     renderer = Renderer.load(db, content, public_url)
-    fields = {"email": next((each.email for each in addressing.recipients), ""), **values}
+    email = next((each.email for each in addressing.recipients), "")
+    fields = {"email": email, **_without_null(values)}
     # A password reset with an empty link is worse than none.
     if missing := [use for use in renderer.templates.required if use.name not in fields]:
         raise InputError(

@@ -36,6 +36,7 @@ _TEXTS = {
     "campaign": ["pause_reason"],
     "segment": ["filter"],
     "audit_entry": ["subject"],
+    "task": ["subject"],
 }
 _ENCODED_SUBJECT = re.compile(rb"\nSubject:([^\r]*+(?:\r\n[ \t][^\r]*+)*+)\r\n", re.IGNORECASE)
 _SIGNATURES = re.compile(rb"\A(?:DKIM-Signature:[^\r]*+(?:\r\n [^\r]*+)*+\r\n)++")
@@ -77,6 +78,7 @@ def _erase(db: Database, settings: DeliverySettings, address: Address) -> list[i
     spellings = sorted({*address, *map(quote, address)})
     pattern = f"{_BEFORE}(?:{'|'.join(map(re.escape, spellings))}){_AFTER}"
     execute(db, "DELETE FROM outbox WHERE body::text ~* %(pattern)s", pattern=pattern)
+    execute(db, "DELETE FROM task WHERE concat(result, ' ', error) ~* %(pattern)s", pattern=pattern)
     for table, columns in _TEXTS.items():
         for column in columns:
             query = f"""
@@ -160,6 +162,7 @@ _STATEMENTS = [
     WHERE outcomes ? %(address)s OR outcomes = '{}' AND strpos(lower(key), %(address)s) > 0
     """,
     "DELETE FROM sign_up WHERE address = %(address)s",
+    "DELETE FROM task_file",  # All of them, since a workbook or a zip cannot be searched.
     "DELETE FROM opt_out WHERE address = %(address)s",
     "DELETE FROM suppression WHERE address = %(address)s",
     "DELETE FROM consent_log WHERE address = %(address)s",

@@ -81,6 +81,8 @@ def delete_entries(
 
 
 def only_failed(selection: Selection) -> Selection:
+    if selection.status not in (None, EntryStatus.FAILED):
+        raise InputError("A purge drops failed entries only. Deleting drops others.")
     return replace(selection, status=EntryStatus.FAILED)
 
 

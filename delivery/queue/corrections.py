@@ -14,7 +14,7 @@ from delivery.settings import DeliverySettings
 from recipients.addresses import parse_address
 from recipients.consent import has_opted_out
 from recipients.database import Database, Lock, execute, fetch_one, fetch_value, lock_transaction
-from recipients.errors import InputError
+from recipients.errors import ForbiddenError, InputError
 from recipients.events import emit
 from recipients.people import Recipient, namesake_at, recipient_by_id, succeed
 
@@ -31,7 +31,7 @@ def correct_address(
     db: Database, settings: DeliverySettings, entry_id: int, email: str, *, update_recipient: bool
 ) -> None:
     if not settings.queue.enable_email_correction:
-        raise InputError(
+        raise ForbiddenError(
             "Correcting addresses is off. Set enable_email_correction = true under [queue]."
         )
     new = parse_address(email)

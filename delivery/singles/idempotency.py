@@ -12,7 +12,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from recipients.database import Database, execute, fetch_one
-from recipients.errors import InputError
+from recipients.errors import ConflictError, InputError
 
 KEEP_DAYS = 30
 MAX_KEY_CHARACTERS = 255
@@ -46,7 +46,7 @@ def claim_key(db: Database, key: str, fingerprint: bytes, message_id: str) -> It
         )
         assert claim
         if claim.fingerprint != fingerprint:
-            raise InputError(f'The idempotency key "{key}" was used for a different mail.')
+            raise ConflictError(f'The idempotency key "{key}" was used for a different mail.')
         yield claim
     finally:
         if not db.broken:

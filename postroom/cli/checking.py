@@ -14,6 +14,7 @@ from campaigns.store import find_campaign
 from delivery.dkim.signing import Keyring
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.output import counted, print_json, printable
+from postroom.summaries import check_summary
 from recipients.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:
@@ -39,8 +40,7 @@ def check(name: str, as_json: bool) -> None:
     db = database()
     found = check_campaign(db, home().settings, find_campaign(db, name))
     if as_json:
-        figures = {key: value for key, value in vars(found.result).items() if key != "images"}
-        print_json({"passed": found.passed, "finishes_at": found.finishes_at} | figures)
+        print_json(check_summary(found))
     else:
         print_check(found)
     if not found.passed:
@@ -88,18 +88,14 @@ def preview(name: str, email: str | None, form: str | None) -> None:
 @_as_option
 def test(name: str, testers: tuple[str, ...], email: str | None) -> None:
     """Send a recipient's version to you. Its links unsubscribe nobody, and no report counts it."""
-    from campaigns.previewing import drafts_for_testers, model_recipient
-    from delivery.settings.queue import Mode
-    from delivery.singles.sending import send_single
+    from campaigns.previewing import model_recipient
+    from delivery.samples import send_test
 
     db, settings = database(), home().sending_settings()
     campaign = find_campaign(db, name)
     recipient = model_recipient(db, campaign, email)
     failures = []
-    for draft in drafts_for_testers(
-        db, campaign, recipient, testers, settings.require_public_url()
-    ):
-        [outcome] = send_single(db, settings, draft, Mode.DIRECT).recipients
+    for outcome in send_test(db, settings, campaign, recipient, testers):
         if outcome.error:
             failures.append(f"The test mail to {outcome.email} has failed: {outcome.error}")
         else:

@@ -25,6 +25,7 @@ from delivery.queue.entries import (
 from delivery.singles.payloads import load_payload
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
 from postroom.cli.output import counted, local_time, print_json, print_table
+from postroom.tasks.store import forget_old_tasks
 
 _ID = click.IntRange(1, 2**63 - 1)
 _FILTERS = [
@@ -162,8 +163,6 @@ def delete(selection: Selection, everything: bool, yes: bool) -> None:
 @yes_option
 def purge(selection: Selection, yes: bool) -> None:
     """Drop failed entries. Reports keep their failures."""
-    if selection.status not in (None, EntryStatus.FAILED):
-        raise click.UsageError("purge drops failed entries only. `queue delete` drops others.")
     _delete(actions.only_failed(selection), yes)
 
 
@@ -178,7 +177,9 @@ def ack(selection: Selection) -> None:
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 def cleanup() -> None:
     """Drop what is older than the retentions in the settings. Run it daily."""
-    cleaned = clean_up(database(), home().settings)
+    db = database()
+    cleaned = clean_up(db, home().settings)
+    forget_old_tasks(db)
     click.echo(
         f"Dropped {cleaned.sent:,} sent, {cleaned.failed:,} failed and {cleaned.queued:,} queued "
         f"entries, and {counted(cleaned.orphaned_files, 'orphaned file')}."

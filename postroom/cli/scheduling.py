@@ -12,6 +12,7 @@ from delivery.reports import Standing, all_standings, standing_of
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.checking import despite_errors_option, print_check, showing_a_failed_check
 from postroom.cli.output import counted, duration, print_json, print_table, printable
+from postroom.summaries import campaign_summary
 from recipients.audience import count_audience
 from recipients.database import Database
 
@@ -89,13 +90,7 @@ def list_(as_json: bool) -> None:
     """Show every campaign and how far it has come."""
     standings = all_standings(database())
     if as_json:
-        print_json(
-            {"name": each.campaign.name, "state": each.state}
-            | timing_json(each.campaign)
-            | {"pause_reason": each.pause_reason}
-            | vars(each.totals)
-            for each in standings
-        )
+        print_json(map(campaign_summary, standings))
     elif standings:
         _print_standings(standings)
     else:
@@ -115,15 +110,6 @@ def audience_steps(db: Database, found: Campaign) -> str:
     ]
     width = len(f"{count.on_lists:,}")
     return "\n".join(f"{number:>{width},} {words}" for number, words in steps if words)
-
-
-def timing_json(campaign: Campaign) -> dict[str, object]:
-    """Times have the offset of the campaign's zone."""
-    moments = {"send_at": campaign.send_at, "expires_at": campaign.expires_at}
-    return {
-        key: moment and moment.astimezone(campaign.zone).isoformat(timespec="seconds")
-        for key, moment in moments.items()
-    } | {"timezone": campaign.timezone}
 
 
 def expiry_sentence(standing: Standing) -> str | None:

@@ -3,9 +3,10 @@
 import click
 
 from delivery.monitoring.health import check_health
-from delivery.monitoring.heartbeat import SILENT_FOR_TOO_LONG, fresh_workers, last_seen
+from delivery.monitoring.heartbeat import SILENT_FOR_TOO_LONG
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.output import counted, duration, local_time, print_json, print_table
+from postroom.summaries import status_summary
 
 
 @click.command(cls=Command)
@@ -13,27 +14,11 @@ from postroom.cli.output import counted, duration, local_time, print_json, print
 def status(as_json: bool) -> None:
     """Show how the queue is doing. Exits 1 when it calls for a person."""
     db = database()
-    health, seen_at, workers = check_health(db, home().settings), last_seen(db), fresh_workers(db)
+    health = check_health(db, home().settings)
+    summary = status_summary(db, health)
+    seen_at, workers = summary.sender_last_ran_at, summary.workers
     if as_json:
-        queues = {
-            each.queue: {
-                "size": each.size,
-                "failed": each.failed,
-                "unacknowledged": each.unacknowledged,
-                "oldest_due_seconds": round(health.oldest_due[each.queue].total_seconds()),
-            }
-            for each in health.queues
-        }
-        print_json(
-            {
-                "healthy": not health.problems,
-                "problems": health.problems,
-                "queues": queues,
-                "oldest_undeliverable_since": health.oldest_undeliverable_since,
-                "sender_last_ran_at": seen_at,
-                "workers": workers,
-            }
-        )
+        print_json(summary)
     else:
         print_table(
             ["Queue", "Waiting", "Failed", "Unacknowledged", "Oldest due"],

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from campaigns.folders import DiskFolder
 from campaigns.singles.stored import add_template, delete_template, template_names
 from postroom.cli.base import Group, confirm, database, yes_option
 
@@ -17,7 +18,7 @@ def template() -> None:
 @click.argument("folder", type=click.Path(path_type=Path))
 def add(folder: Path) -> None:
     """Store the template in FOLDER, which has a template.toml, under the folder's name."""
-    click.echo(f'Stored the template "{add_template(database(), folder)}".')
+    click.echo(f'Stored the template "{add_template(database(), DiskFolder(folder))}".')
 
 
 @template.command("list")

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, cast, get_args
 
 import click
 
@@ -16,7 +16,7 @@ from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import counted, print_json, print_table, printable
 from recipients.consent import Status
 from recipients.errors import InputError
-from recipients.exporting import export_csv, export_json, export_xlsx
+from recipients.exporting import ExportFormat, export_list
 from recipients.fields import RESERVED_NAMES, FieldType
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.run import ImportResult, MappedColumn, import_file
@@ -26,7 +26,7 @@ from recipients.textfiles import read_bytes
 
 _TYPOS_SHOWN = 20
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_FORMATS = ("csv", "xlsx", "json")
+_FORMATS = get_args(ExportFormat)
 
 list_option = click.option("--list", "list_name", required=True, metavar="NAME", help="The list.")
 
@@ -161,13 +161,7 @@ def export(list_name: str, output: Path | None, form: str | None, as_json: bool)
     db = database()
     mailing_list = find_list(db, list_name)
     with _destination(output) as out:
-        if form == "xlsx":
-            export_xlsx(db, mailing_list, out.buffer)
-        elif form == "json":
-            export_json(db, mailing_list, out)
-        else:
-            out.write("\ufeff" if output else "")  # Without it, Excel does not expect UTF-8.
-            export_csv(db, mailing_list, out)
+        export_list(db, mailing_list, cast(ExportFormat, form), out, as_file=bool(output))
 
 
 def _upload(path: Path) -> Upload:

@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from recipients.errors import (
     ConflictError,
+    ForbiddenError,
     InputError,
     NotFoundError,
     TooOftenError,
@@ -47,6 +48,8 @@ def refusal_for(error: Exception) -> Refusal:
         case RequestValidationError():
             problems = (f"{place}: {words}" for place, words in faults_of(error))
             return Refusal(422, " ".join(problems), error)
+        case ForbiddenError():
+            return Refusal(403, str(error), error)
         case ConflictError():
             return Refusal(409, str(error), error)
         case NotFoundError():

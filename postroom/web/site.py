@@ -1,9 +1,9 @@
 """What all routes share: the settings, the link signer and database connections."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC
-from typing import Annotated
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 import anyio
 from fastapi import Depends, Request
@@ -14,6 +14,7 @@ from campaigns.links import Signer
 from campaigns.zones import machine_zone, stored_zone
 from postroom.home import Home
 from recipients.database import Database
+from recipients.errors import UnavailableError
 
 PRIVATE_HEADERS = {
     "Cache-Control": "no-store",
@@ -27,6 +28,10 @@ MAX_BODY_BYTES = 2**20
 """Unless a route says otherwise."""
 
 _CONNECTIONS = 8
+_WAIT_FOR_A_SENDING_TURN_SECONDS = 20
+
+P = ParamSpec("P")
+Result = TypeVar("Result")
 
 
 class Site:
@@ -42,10 +47,12 @@ class Site:
         self.public_pool = _pool(home)
         self._pool = _pool(home)
         self._turns = anyio.Semaphore(_CONNECTIONS)
+        self._sending_pool = _pool(home)
+        self._sending_turns = anyio.Semaphore(_CONNECTIONS)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self.public_pool, self._pool:
+        with self.public_pool, self._pool, self._sending_pool:
             yield
 
     @asynccontextmanager
@@ -57,6 +64,37 @@ class Site:
                 yield db
             finally:
                 self._pool.putconn(db)
+
+    async def call(
+        self,
+        function: Callable[Concatenate[Database, P], Result],
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Result:
+        """On a thread, with a connection that it has for no longer than that."""
+        async with self.connection() as db:
+            return await run_in_threadpool(function, db, *args, **kwargs)
+
+    async def send(self, function: Callable[[Database], Result]) -> Result:
+        """For what waits on a relay. It has sessions of its own, so a slow relay holds up no page."""
+
+        def with_session() -> Result:
+            with self._sending_pool.connection() as db:
+                return function(db)
+
+        self.require_relay()
+        with anyio.move_on_after(_WAIT_FOR_A_SENDING_TURN_SECONDS) as waiting:
+            await self._sending_turns.acquire()
+        if waiting.cancelled_caught:
+            raise UnavailableError("The relay is slow, and too many mails wait. Nothing was sent.")
+        try:
+            return await run_in_threadpool(with_session)
+        finally:
+            self._sending_turns.release()
+
+    def require_relay(self) -> None:
+        if not self.settings.relays:
+            raise UnavailableError("No relay is configured. Add [relays.main] to postroom.toml.")
 
 
 def _pool(home: Home) -> ConnectionPool[Database]:

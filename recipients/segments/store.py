@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from recipients.database import Database, execute, fetch_all, fetch_column
-from recipients.errors import InputError
+from recipients.errors import ConflictError, InputError, NotFoundError, did_you_mean
 from recipients.lists import check_name
 from recipients.segments.compiling import Conditions
 
@@ -16,6 +16,13 @@ class Segment:
 
 def all_segments(db: Database) -> list[Segment]:
     return fetch_all(db, Segment, "SELECT name, filter FROM segment ORDER BY name")
+
+
+def find_segment(db: Database, name: str) -> Segment:
+    known = {each.name: each for each in all_segments(db)}
+    if name not in known:
+        raise NotFoundError(f'There is no segment "{name}".{did_you_mean(name, known)}')
+    return known[name]
 
 
 def save_segment(db: Database, name: str, text: str) -> None:
@@ -31,12 +38,11 @@ def delete_segment(db: Database, name: str) -> None:
     """Refused while another segment, or a campaign that has not started, needs it."""
     with db.transaction():
         working = {each.name for each in all_segments(db) if _works(db, each.name)}
-        if not execute(db, "DELETE FROM segment WHERE name = %(name)s", name=name):
-            Conditions(db).of_segment(name)  # Raises, with a hint.
+        execute(db, "DELETE FROM segment WHERE name = %(n)s", n=find_segment(db, name).name)
         users = fetch_column(db, "SELECT campaign FROM segment_use WHERE segment = %(n)s", n=name)
         users += sorted(each for each in working - {name} if not _works(db, each))
         if users:
-            raise InputError(f'The segment "{name}" is needed by "{users[0]}".')
+            raise ConflictError(f'The segment "{name}" is needed by "{users[0]}".')
 
 
 def _works(db: Database, name: str) -> bool:

@@ -2,11 +2,38 @@
 
 from fastapi import APIRouter
 
-from postroom.web.api import description, reports
+from postroom.web.api import (
+    campaigns,
+    description,
+    lists,
+    mails,
+    queue,
+    recipients,
+    reports,
+    segments,
+    suppressions,
+    tasks,
+    transfers,
+    writing,
+)
 from postroom.web.api.errors import refuse as refuse
 from postroom.web.api.routing import PREFIX as PREFIX
 from postroom.web.api.routing import ApiMiddleware as ApiMiddleware
+from postroom.web.tasks import sweeping
 
-router = APIRouter(prefix=PREFIX)
-for module in (description, reports):
+router = APIRouter(prefix=PREFIX, lifespan=sweeping)
+for module in (
+    recipients,
+    suppressions,
+    lists,
+    segments,
+    transfers,
+    campaigns,
+    writing,
+    reports,
+    queue,
+    mails,
+    tasks,
+    description,
+):
     router.include_router(module.router)

@@ -1,5 +1,7 @@
 """The one body that every error under /api has."""
 
+import re
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -41,11 +43,16 @@ _STATUSES = {
     500: (Code.INTERNAL, "A fault in Postroom."),
     503: (Code.UNAVAILABLE, "The database or the relay is down. Try again later."),
 }
+# Shared messages name an option as the command has it.
+_OPTION = re.compile(
+    r"(?<![\w-])--((?:email|status)-column|assume-subscribed|unsubscribed|status|sheet|skip|rename"
+    r"|type|dates|decimal|as)\b"
+)
 
 
 class Detail(Shown):
     place: str
-    """The key or parameter, such as `attachments.0.name`."""
+    """The key or parameter, such as `attachments.0.name`, or the kind of a check's finding."""
     message: str
 
 
@@ -55,7 +62,7 @@ class Error(Shown):
     code: Code
     """For a program."""
     details: list[Detail] = Field(default_factory=list)
-    """For `invalid`: each value that does not fit."""
+    """Each value that does not fit the schema, or each error that a campaign's check has found."""
 
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -65,9 +72,14 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def error_response(status: int, message: str | None = None) -> JSONResponse:
+def error_body(status: int, message: str | None, details: Sequence[Detail] = ()) -> Error:
     code, meaning = _STATUSES.get(status, _STATUSES[400])
-    return JSONResponse(Error(error=message or meaning, code=code).model_dump(), status)
+    words = _OPTION.sub(lambda option: f'"{option[1].replace("-", "_")}"', message or meaning)
+    return Error(error=words, code=code, details=[*details])
+
+
+def error_response(status: int, message: str | None = None) -> JSONResponse:
+    return JSONResponse(error_body(status, message).model_dump(), status)
 
 
 def refuse(request: Request, refusal: Refusal) -> Response:

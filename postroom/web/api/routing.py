@@ -22,10 +22,10 @@ from postroom.access.scopes import Scope
 from postroom.web.api.errors import RESPONSES, error_response
 from postroom.web.guards import Actor, Guard, TokenGuard, bearer
 from postroom.web.site import MAX_BODY_BYTES, PRIVATE_HEADERS
-from recipients.errors import InputError
+from recipients.errors import InputError, did_you_mean
 
 PREFIX = "/api"
-MAX_JSON_PARTS = 200_000
+MAX_JSON_PARTS = 1_000_000
 """Parsing holds up every other request, and takes as long as there are values."""
 
 _SLASH_OR_PERCENT = re.compile("%(2f|25)", re.IGNORECASE)
@@ -59,8 +59,10 @@ def guard_of(dependant: Dependant) -> Guard | None:
 class _CarefulRequest(Request):
     async def json(self) -> Any:
         body = await self.body()
-        if len(body) > MAX_BODY_BYTES and body.count(b",") > MAX_JSON_PARTS + body.count(b", "):
-            raise HTTPException(413, f"The JSON has more than {MAX_JSON_PARTS:,} values.")
+        if body.count(b",") + body.count(b"[") + body.count(b"{") > MAX_JSON_PARTS:
+            raise HTTPException(
+                413, f"The JSON has more than {MAX_JSON_PARTS:,} commas and brackets."
+            )
         if b"\\u0000" in body and _NUL.search(body):
             raise HTTPException(400, "The JSON holds the character NUL, which no text may.")
         try:
@@ -73,6 +75,7 @@ class _CarefulRequest(Request):
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, guard = super().get_route_handler(), guard_of(self.dependant)
+        known = _query_names(self.dependant)
         checks_first = guard and self.body_field and self.max_body_size
 
         async def handle_with_care(request: Request) -> Response:
@@ -80,11 +83,21 @@ class _Route(APIRoute):
             params.update({name: unquote(value) for name, value in params.items()})
             if any("\0" in each for each in [*params.values(), *request.query_params.values()]):
                 raise InputError("The address holds the character NUL, which no text may.")
+            # A mistyped `dry_run` or filter must not pass for none.
+            for name in request.query_params.keys() - known:
+                raise InputError(
+                    f'"{name[:100]}" is not a known parameter.{did_you_mean(name, known)}'
+                )
             if guard and checks_first and _may_be_large(request):
                 await BriefTokenGuard(guard.scope, False)(request, await bearer(request))
             return await handle(_CarefulRequest(request.scope, request.receive))
 
         return handle_with_care
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    own = {each.alias for each in dependant.query_params}
+    return own.union(*map(_query_names, dependant.dependencies))
 
 
 def _may_be_large(request: Request) -> bool:

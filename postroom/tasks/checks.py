@@ -1,0 +1,103 @@
+"""Jobs that render a campaign for all its recipients. One that finds errors keeps its findings."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from campaigns.folders import GivenFolder
+from campaigns.store import find_campaign
+from campaigns.timing import Wish
+from delivery.preflight import CheckFailedError, check_and_add, check_and_schedule, check_campaign
+from delivery.reports import standing_of
+from postroom.access.scopes import Scope
+from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, check_summary
+from postroom.tasks.running import Job, Work
+
+
+@dataclass(frozen=True)
+class CheckCampaign(Job):
+    kind = "check campaign"
+    scope = Scope.CAMPAIGNS_WRITE
+    is_audited = False
+
+    name: str
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def run(self, work: Work) -> CheckSummary:
+        campaign = find_campaign(work.db, self.name)
+        return check_summary(check_campaign(work.db, work.home.settings, campaign, work.progress))
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    campaign: CampaignSummary
+    check: CheckSummary
+
+
+@dataclass(frozen=True)
+class ScheduleCampaign(Job):
+    kind = "schedule campaign"
+    scope = Scope.CAMPAIGNS_WRITE
+
+    name: str
+    wish: Wish
+    despite_errors: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def run(self, work: Work) -> Scheduled:
+        settings = work.home.settings
+        with _keeping_findings(work):
+            check = check_and_schedule(
+                work.db,
+                settings,
+                self.name,
+                self.wish,
+                settings.timezone,
+                despite_errors=self.despite_errors,
+                progress=work.progress,
+            )
+        summary = campaign_summary(standing_of(work.db, check.campaign))
+        return Scheduled(summary, check_summary(check))
+
+
+@dataclass(frozen=True)
+class SaveCampaign(Job):
+    """For a campaign that is on its way. A draft is not checked, and needs no task."""
+
+    kind = "save campaign"
+    scope = Scope.CAMPAIGNS_WRITE
+
+    folder: GivenFolder
+    despite_errors: bool = False
+    based_on: int | None = None
+
+    @property
+    def subject(self) -> str:
+        return self.folder.name
+
+    def run(self, work: Work) -> CampaignSummary:
+        with _keeping_findings(work):
+            saved = check_and_add(
+                work.db,
+                work.home.settings,
+                self.folder,
+                despite_errors=self.despite_errors,
+                based_on=self.based_on,
+                progress=work.progress,
+            )
+        return campaign_summary(standing_of(work.db, saved))
+
+
+@contextmanager
+def _keeping_findings(work: Work) -> Iterator[None]:
+    try:
+        yield
+    except CheckFailedError as error:
+        work.so_far({"check": check_summary(error.check)})
+        raise
