@@ -30,6 +30,7 @@ class CampaignSummary:
     waiting: int
     failed: int
     skipped: int
+    possibly_duplicated: int
 
 
 def campaign_summary(standing: Standing) -> CampaignSummary:
@@ -37,13 +38,13 @@ def campaign_summary(standing: Standing) -> CampaignSummary:
         standing.campaign.name,
         standing.state,
         standing.campaign.revision,
-        **timing_json(standing.campaign),
+        **_timing(standing.campaign),
         pause_reason=standing.pause_reason,
         **vars(standing.totals),
     )
 
 
-def timing_json(campaign: Campaign) -> dict[str, Any]:
+def _timing(campaign: Campaign) -> dict[str, Any]:
     """Times have the offset of the campaign's zone."""
     moments = {"send_at": campaign.send_at, "expires_at": campaign.expires_at}
     return {

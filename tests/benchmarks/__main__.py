@@ -1,6 +1,7 @@
 import sys
 
 from tests.benchmarks import (
+    api,
     audience,
     bounces,
     importing,
@@ -26,6 +27,7 @@ known = {
         audience,
         readers,
         reports,
+        api,
     ]
     for each in module.BENCHMARKS
 }

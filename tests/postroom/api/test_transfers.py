@@ -11,7 +11,7 @@ from tests.harness.api import Program
 from tests.harness.app import serving_here
 from tests.harness.driver import readers, wait_until
 
-FILE = "Mail;Backup;Vorname\nada@example.org;a@example.net;Zoë\nnonsense;;Bo\n".encode("cp1252")
+FILE = "Mail;Backup;Vorname\nada@example.org;a@example.net;Zoë\nnonsense;;Bo\n".encode()
 
 
 def importing(api, data=b"email\nada@example.org\n", status=None, wait=60, **form):
