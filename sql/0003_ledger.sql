@@ -46,6 +46,9 @@ CREATE TABLE hold (
     PRIMARY KEY (campaign_id, provider)
 );
 
+CREATE FUNCTION sent_mark(created_at timestamptz) RETURNS integer LANGUAGE sql STABLE
+RETURN greatest(1, ceil(date_part('epoch', now() - created_at)))::integer;
+
 -- Sets the marks at these places. Any positive mark means "sent, just now".
 -- Batches are locked in order of id, so that two callers cannot deadlock.
 CREATE FUNCTION mark(batch_ids bigint[], positions integer[], new_marks integer[])
@@ -53,14 +56,19 @@ RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     change record;
 BEGIN
+    -- The usual commit, of acceptances in one batch, takes a quarter less without the grouping.
+    IF batch_ids[1] = ALL (batch_ids) AND 0 < ALL (new_marks) THEN
+        UPDATE batch SET marks = with_mark(marks, positions, sent_mark(created_at))
+        WHERE id = batch_ids[1];
+        RETURN;
+    END IF;
     FOR change IN
         SELECT batch_id, mark, array_agg(position) AS positions
         FROM unnest(batch_ids, positions, new_marks) AS given (batch_id, position, mark)
         GROUP BY batch_id, mark ORDER BY batch_id
     LOOP
         UPDATE batch SET marks = with_mark(marks, change.positions, CASE
-            WHEN change.mark > 0 THEN greatest(1, ceil(date_part('epoch', now() - created_at)))::integer
-            ELSE change.mark END)
+            WHEN change.mark > 0 THEN sent_mark(created_at) ELSE change.mark END)
         WHERE id = change.batch_id;
     END LOOP;
 END $$;
