@@ -97,6 +97,7 @@ def test_a_refused_recipient_fails_at_once(postroom, relay, stage, reply, reason
         "email": ONE,
         "smtp_code": int(reply[:3]),
         "enhanced_code": reply[4:9],
+        "kind": "failed",
         "reason": reason,
         "error": reply,
     }
