@@ -75,7 +75,8 @@ def start_session(db: Database, user: User) -> str:
     return key
 
 
-def use_session(db: Database, settings: WebSettings, key: str) -> User | None:
+def use_session(db: Database, settings: WebSettings, key: str, is_poll: bool) -> User | None:
+    """A page that refreshes itself does not keep an idle session alive."""
     query = f"""
         WITH live AS (
             SELECT hash, user_id FROM user_session
@@ -83,11 +84,12 @@ def use_session(db: Database, settings: WebSettings, key: str) -> User | None:
         ), noted AS (
             UPDATE user_session SET used_at = now()
             WHERE hash = (SELECT hash FROM live) AND used_at < now() - interval '1 minute'
+              AND NOT %(poll)s
         )
         SELECT {COLUMNS} FROM app_user WHERE id = (SELECT user_id FROM live)
     """
     idle, lifetime = timedelta(hours=settings.session_idle_hours), timedelta(settings.session_days)
-    return fetch_one(db, User, query, hash=hashed(key), idle=idle, lifetime=lifetime)
+    return fetch_one(db, User, query, hash=hashed(key), idle=idle, lifetime=lifetime, poll=is_poll)
 
 
 def end_session(db: Database, key: str) -> None:

@@ -12,7 +12,8 @@ from delivery.bounces.findings import Kind
 from delivery.bounces.importing import Importer
 from delivery.bounces.recording import Reading, Tally
 from postroom.cli.base import Group, database, home, json_option
-from postroom.cli.output import counted, print_json, print_table
+from postroom.cli.output import print_json, print_table
+from postroom.words import counted
 from recipients.consent import Bar, bars_on
 
 _ROWS_SHOWN = 100

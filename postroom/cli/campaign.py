@@ -10,8 +10,9 @@ from delivery import control
 from delivery.reports import standing_of
 from postroom.cli import checking, scheduling
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
-from postroom.cli.output import counted, print_json
+from postroom.cli.output import print_json
 from postroom.starters import STARTERS, write_starter
+from postroom.words import counted
 from recipients.audience import count_audience
 
 

@@ -13,8 +13,9 @@ import click
 from campaigns.store import find_campaign
 from delivery.dkim.signing import Keyring
 from postroom.cli.base import Command, database, home, json_option
-from postroom.cli.output import counted, print_json, printable
+from postroom.cli.output import print_json, printable
 from postroom.summaries import check_summary
+from postroom.words import counted
 from recipients.errors import InputError, UnavailableError
 
 if TYPE_CHECKING:

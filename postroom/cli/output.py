@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
@@ -51,17 +51,6 @@ def print_json(value: object) -> None:
 
 def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
-
-
-def duration(length: timedelta) -> str:
-    seconds = max(0, round(length.total_seconds()))
-    units = {"day": 86_400, "hour": 3600, "minute": 60}
-    unit = next((name for name, size in units.items() if seconds >= 2 * size), "second")
-    return counted(seconds // units.get(unit, 1), unit)
-
-
-def counted(number: int, singular: str, plural: str | None = None) -> str:
-    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
 
 
 def printable(text: str) -> str:

@@ -24,8 +24,9 @@ from delivery.queue.entries import (
 )
 from delivery.singles.payloads import load_payload
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
-from postroom.cli.output import counted, local_time, print_json, print_table
+from postroom.cli.output import local_time, print_json, print_table
 from postroom.tasks.store import forget_old_tasks
+from postroom.words import counted
 
 _ID = click.IntRange(1, 2**63 - 1)
 _FILTERS = [

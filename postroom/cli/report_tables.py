@@ -14,10 +14,11 @@ from delivery.reports.problems import Problem
 from delivery.reports.report import Report
 from delivery.reports.results import Result
 from delivery.reports.timelines import Timeline
-from postroom.cli.output import counted, print_table, printable
+from postroom.cli.output import print_table, printable
 from postroom.cli.scheduling import expiry_sentence
 from postroom.reporting.shapes import clock
 from postroom.reporting.words import by_reason, providers_in_words, rate_in_words, step_name
+from postroom.words import counted
 from recipients.database import Database
 
 _FIGURES = ["audience", "pending", "sent", "waiting", "failed", "skipped"]

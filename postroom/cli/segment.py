@@ -3,7 +3,8 @@
 import click
 
 from postroom.cli.base import Group, confirm, database, json_option, yes_option
-from postroom.cli.output import counted, print_json, print_table
+from postroom.cli.output import print_json, print_table
+from postroom.words import counted
 from recipients.searching import Count, Search, count_recipients
 from recipients.segments.store import all_segments, delete_segment, save_segment
 

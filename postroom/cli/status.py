@@ -5,8 +5,9 @@ import click
 from delivery.monitoring.health import check_health
 from delivery.monitoring.heartbeat import SILENT_FOR_TOO_LONG
 from postroom.cli.base import Command, database, home, json_option
-from postroom.cli.output import counted, duration, local_time, print_json, print_table
+from postroom.cli.output import local_time, print_json, print_table
 from postroom.summaries import status_summary
+from postroom.words import counted, duration
 
 
 @click.command(cls=Command)

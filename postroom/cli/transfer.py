@@ -13,7 +13,8 @@ from typing import Any, TextIO, cast, get_args
 import click
 
 from postroom.cli.base import Command, database, json_option
-from postroom.cli.output import counted, print_json, print_table, printable
+from postroom.cli.output import print_json, print_table, printable
+from postroom.words import counted
 from recipients.consent import Status
 from recipients.errors import InputError
 from recipients.exporting import ExportFormat, export_list

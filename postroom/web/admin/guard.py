@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from postroom.access.scopes import SCOPES_OF, Role, Scope
 from postroom.access.sessions import use_session
-from postroom.web.admin.view import View
+from postroom.web.admin.view import POLL_HEADER, View
 from postroom.web.guards import SAFE_METHODS, Actor, Guard
 from postroom.web.site import Db
 
@@ -21,7 +21,8 @@ class SessionGuard(Guard):
     async def __call__(self, request: Request, db: Db) -> AsyncIterator[View]:
         view = request.state.view = View(request)
         settings = view.site.settings.web
-        view.user = await run_in_threadpool(use_session, db, settings, view.session_key)
+        is_poll = POLL_HEADER in request.headers
+        view.user = await run_in_threadpool(use_session, db, settings, view.session_key, is_poll)
         if view.user is None:
             raise HTTPException(401, "Your session has ended. Sign in again.")
         view.actor = Actor(view.user.actor, SCOPES_OF[Role(view.user.role)])

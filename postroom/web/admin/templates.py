@@ -7,6 +7,10 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Response
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from postroom.reporting.html import sections
+from postroom.reporting.words import percent
+from postroom.words import counted, duration
+
 _HERE = Path(__file__).parent
 _FILES = {path.name: path.read_bytes() for path in (_HERE / "static").iterdir()}
 _VERSION = f"{zlib.crc32(b''.join(_FILES[name] for name in sorted(_FILES))):08x}"
@@ -21,7 +25,16 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals["static"] = lambda name: f"/app/static/{_VERSION}/{name}"
+templates.globals |= {
+    "static": lambda name: f"/app/static/{_VERSION}/{name}",
+    "reports": sections(),
+}
+templates.filters |= {
+    "number": "{:,}".format,
+    "percent": percent,
+    "counted": counted,
+    "duration": duration,
+}
 
 
 @router.get("/static/{version}/{name}")

@@ -1,7 +1,7 @@
 """One request for a page: who asks, what they typed, and how they are answered."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +20,7 @@ from recipients.errors import InputError
 
 PREFIX = "/app"
 SESSION_COOKIE = "postroom_session"
+POLL_HEADER = "x-version"
 _NOTICE_COOKIE = "postroom_notice"
 _MAX_NOTICE_CHARACTERS = 300  # Escaped, it must fit into a cookie's 4 KB.
 
@@ -31,6 +32,13 @@ _HEADERS = PRIVATE_HEADERS | {
     ),
     "Referrer-Policy": "same-origin",  # With none at all, a form would not name its origin.
 }
+
+
+Values = Mapping[str, object]
+
+
+def version_of(state: object) -> str:
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
 
 
 class RefusedFormError(InputError):
@@ -94,6 +102,13 @@ class View:
         """Of a page, for a script to put in place."""
         html = templates.get_template(template).render(values, view=self)
         return HTMLResponse(html, headers=_HEADERS)
+
+    def live(self, template: str, state: object, values: Callable[[], Values]) -> Response:
+        """Answers a poll of live.js. `state` is cheap to read, and changes when the part would."""
+        version = version_of(state)
+        if self.request.headers.get(POLL_HEADER) == version:
+            return Response(status_code=204, headers=PRIVATE_HEADERS)
+        return self.part(template, **values(), version=version)
 
     def page(self, template: str, /, **values: object) -> Response:
         response = self.part(template, **values)

@@ -1,0 +1,5 @@
+"""The pages of this section."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

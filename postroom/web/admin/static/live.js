@@ -1,0 +1,69 @@
+// Keeps parts of a page up to date: <div data-live="/address" data-version="…" data-pace="progress">.
+//
+// A poll names the version that it has. The answer is 204 if that still holds, 205 if the whole page
+// is out of date, and otherwise the part anew, which takes the old one's place.
+
+const USUAL_SECONDS = { progress: 5, failures: 5, task: 0.5 };
+const askedAt = new WeakMap();
+
+export function secondsFor(pace) {
+  const chosen = Number.parseFloat(localStorage.getItem(`postroom.pace.${pace}`));
+  return chosen >= 0 ? chosen : USUAL_SECONDS[pace];
+}
+
+export function setSecondsFor(pace, seconds) {
+  localStorage.setItem(`postroom.pace.${pace}`, seconds);
+}
+
+// Someone is typing in it, has typed what is not sent yet, or is being asked about it.
+function isInUse(part) {
+  const fields = [...part.querySelectorAll("input:is([type=text], [type=email]), textarea")];
+  return document.querySelector("dialog[open]")
+    || fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
+}
+
+// Focus, ticks and open details are carried over by id.
+function replace(part, html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
+  const twin = (old) => (old?.id ? fresh.querySelector(`#${CSS.escape(old.id)}`) : null);
+  for (const box of part.querySelectorAll("input[type=checkbox]")) {
+    if (twin(box)) twin(box).checked = box.checked;
+  }
+  for (const details of part.querySelectorAll("details")) {
+    if (twin(details)) twin(details).open = details.open;
+  }
+  const focused = twin(document.activeElement);
+  part.replaceWith(fresh);
+  focused?.focus({ preventScroll: true });
+  fresh.dispatchEvent(new Event("replaced", { bubbles: true }));
+}
+
+async function poll(part) {
+  askedAt.set(part, Infinity);
+  try {
+    const answer = await fetch(part.dataset.live, {
+      headers: { "X-Version": part.dataset.version ?? "" },
+      redirect: "manual",
+      signal: AbortSignal.timeout(30_000),
+    });
+    if (answer.status === 205) return location.reload();
+    const isSignedOut = answer.type === "opaqueredirect";
+    document.getElementById("signed-out").hidden = !isSignedOut;
+    document.getElementById("offline").hidden = answer.ok || isSignedOut;
+    const html = await answer.text();
+    if (answer.status === 200 && !isInUse(part)) replace(part, html);
+  } catch {
+    document.getElementById("offline").hidden = false;
+  }
+  askedAt.set(part, Date.now());
+}
+
+setInterval(() => {
+  if (document.hidden) return;
+  for (const part of document.querySelectorAll("[data-live]")) {
+    if (!askedAt.has(part)) askedAt.set(part, Date.now());
+    const seconds = secondsFor(part.dataset.pace);
+    const isDue = seconds > 0 && Date.now() - askedAt.get(part) >= 1000 * seconds;
+    if (isDue && !isInUse(part)) poll(part);
+  }
+}, 100);
