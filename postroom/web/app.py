@@ -1,6 +1,7 @@
 """Puts the web application together."""
 
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import RedirectResponse
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from postroom.home import Home
@@ -24,6 +25,8 @@ def create_app(home: Home, *, public_only: bool = False) -> FastAPI:
     guarded = [] if public_only else [api, admin]
     for router in [*public.routers(site), *(part.router for part in guarded)]:
         app.include_router(router)
+    if not public_only:
+        app.add_api_route("/", lambda: RedirectResponse(admin.PREFIX))
 
     def refuse(request: Request, error: Exception) -> Response:
         section = "/" + request.url.path.split("/")[1]

@@ -9,10 +9,9 @@ import pytest
 import trustme
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
-from fastapi.testclient import TestClient
 
-from postroom.home import Home
-from postroom.web.app import MAX_BODY_BYTES, create_app
+from postroom.web.app import MAX_BODY_BYTES
+from tests.harness.app import Visitor, serving_here
 from tests.harness.returns import BLOCKED, UNKNOWN, dsn
 
 ADA = "ada@example.org"
@@ -52,7 +51,13 @@ class Amazon:
 @pytest.fixture(autouse=True)
 def amazon(monkeypatch):
     amazon = Amazon()
-    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", lambda _, r: amazon.answer(r))
+    send = httpx.HTTPTransport.handle_request
+
+    def answer(transport, request):
+        is_for_our_site = request.url.path.startswith("/hooks/") and request.url.host == "127.0.0.1"
+        return send(transport, request) if is_for_our_site else amazon.answer(request)
+
+    monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
     return amazon
 
 
@@ -60,7 +65,7 @@ def amazon(monkeypatch):
 def site(postroom):
     postroom.import_people([ADA], "weekly")
     postroom.configure(bounces={"sns_topics": [TOPIC], "webhook_token": TOKEN})
-    with TestClient(create_app(Home(postroom.home))) as site:
+    with serving_here(postroom) as url, Visitor(url) as site:
         yield site
 
 
@@ -196,7 +201,7 @@ def test_bad_calls_change_nothing(postroom, site):
 
 
 def test_both_routes_are_off_unless_configured(postroom):
-    with TestClient(create_app(Home(postroom.home))) as site:
+    with serving_here(postroom) as url, Visitor(url) as site:
         assert [site.post(path).status_code for path in ["/hooks/ses", "/hooks/bounces"]] == [
             404,
             404,
