@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from urllib.parse import quote, unquote
+from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -93,6 +93,12 @@ class View:
 
     def ticked(self, name: str, value: object, usual: bool) -> bool:
         return str(value) in self.texts(name) if self.error else usual
+
+    def here(self, **changes: object) -> str:
+        """This page's address with those parameters changed. None takes one away."""
+        wanted: Values = {**self.request.query_params, **changes}
+        query = urlencode({key: value for key, value in wanted.items() if value not in (None, "")})
+        return f"{quote(self.request.url.path)}?{query}".rstrip("?")
 
     def time(self, moment: datetime) -> str:
         local = moment.astimezone(self.site.zone)
