@@ -4,6 +4,7 @@
 // is out of date, and otherwise the part anew, which takes the old one's place.
 
 const USUAL_SECONDS = { progress: 5, failures: 5, task: 0.5 };
+const FIELDS = "textarea, select, input:not([type=checkbox], [type=radio], [type=hidden], [readonly])";
 const askedAt = new WeakMap();
 
 export function secondsFor(pace) {
@@ -15,24 +16,33 @@ export function setSecondsFor(pace, seconds) {
   localStorage.setItem(`postroom.pace.${pace}`, seconds);
 }
 
-// Someone is typing in it, has typed what is not sent yet, or is being asked about it.
-function isInUse(part) {
-  const fields = [...part.querySelectorAll("input:is([type=text], [type=email]), textarea")];
-  return document.querySelector("dialog[open]")
-    || fields.some((field) => field === document.activeElement || field.value !== field.defaultValue);
+// It has the focus, or holds what is not sent yet or was refused.
+function isBeingEdited(field) {
+  if (field === document.activeElement || field.getAttribute("aria-invalid") === "true") return true;
+  if (!field.options) return field.value !== field.defaultValue;
+  const usual = [...field.options].findIndex((option) => option.defaultSelected);
+  return field.selectedIndex !== Math.max(usual, field.multiple ? -1 : 0);
 }
 
-// Focus, ticks and open details are carried over by id.
+// A click is lost if its button is replaced between the press and the release.
+function isInUse(part) {
+  return document.querySelector("dialog[open]")
+    || part.matches(":active")
+    || [...part.querySelectorAll(FIELDS)].some(isBeingEdited);
+}
+
+// Focus, the user's ticks and open details are carried over by id.
 function replace(part, html) {
-  const fresh = new DOMParser().parseFromString(html, "text/html").body.firstElementChild;
-  const twin = (old) => (old?.id ? fresh.querySelector(`#${CSS.escape(old.id)}`) : null);
-  for (const box of part.querySelectorAll("input[type=checkbox]")) {
-    if (twin(box)) twin(box).checked = box.checked;
+  const parsed = Object.assign(document.createElement("template"), { innerHTML: html }).content;
+  const twin = (old) => (old?.id ? parsed.getElementById(old.id) : null);
+  for (const box of part.querySelectorAll("input:is([type=checkbox], [type=radio])")) {
+    if (twin(box) && box.checked !== box.defaultChecked) twin(box).checked = box.checked;
   }
   for (const details of part.querySelectorAll("details")) {
     if (twin(details)) twin(details).open = details.open;
   }
   const focused = twin(document.activeElement);
+  const fresh = parsed.firstElementChild;
   part.replaceWith(fresh);
   focused?.focus({ preventScroll: true });
   fresh.dispatchEvent(new Event("replaced", { bubbles: true }));
@@ -55,15 +65,15 @@ async function poll(part) {
   } catch {
     document.getElementById("offline").hidden = false;
   }
-  askedAt.set(part, Date.now());
+  askedAt.set(part, performance.now());
 }
 
 setInterval(() => {
   if (document.hidden) return;
   for (const part of document.querySelectorAll("[data-live]")) {
-    if (!askedAt.has(part)) askedAt.set(part, Date.now());
+    if (!askedAt.has(part)) askedAt.set(part, performance.now());
     const seconds = secondsFor(part.dataset.pace);
-    const isDue = seconds > 0 && Date.now() - askedAt.get(part) >= 1000 * seconds;
+    const isDue = seconds > 0 && performance.now() - askedAt.get(part) >= 1000 * seconds;
     if (isDue && !isInUse(part)) poll(part);
   }
 }, 100);
