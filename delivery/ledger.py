@@ -295,6 +295,19 @@ def fold_tallies(db: Database) -> None:
                 FOR UPDATE SKIP LOCKED
             ))
             RETURNING *
+        ), folded_times AS (
+            DELETE FROM sent_tally WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM sent_tally WHERE ctid = ANY (ARRAY(
+                    SELECT unnest(array_agg(ctid)) FROM sent_tally
+                    WHERE campaign_id = ANY (ARRAY(SELECT DISTINCT campaign_id FROM folded))
+                    GROUP BY campaign_id, at HAVING count(*) > 1
+                ))
+                FOR UPDATE SKIP LOCKED
+            ))
+            RETURNING *
+        ), times AS (
+            INSERT INTO sent_tally
+            SELECT campaign_id, sum(sent), at FROM folded_times GROUP BY campaign_id, at
         )
         INSERT INTO tally
         SELECT campaign_id, provider, sum(audience), sum(settled), sum(waiting), sum(failed),
@@ -306,7 +319,7 @@ def fold_tallies(db: Database) -> None:
 
 def forget_tallies(db: Database, campaign_id: int) -> None:
     """Of a campaign that has been deleted."""
-    for table in ("tally", "begun_batch"):
+    for table in ("tally", "sent_tally", "begun_batch"):
         execute(db, f"DELETE FROM {table} WHERE campaign_id = %(id)s", id=campaign_id)
 
 

@@ -89,7 +89,7 @@ END $$;
 -- change to a settled one is added here by the transaction that makes it.
 --
 -- Writers only ever insert, so none waits for another. Senders fold the rows into one for each
--- campaign and provider. Neither table has a foreign key, which would lock the campaign's row.
+-- campaign and provider. No such table has a foreign key, which would lock the campaign's row.
 CREATE TABLE tally (
     campaign_id integer NOT NULL,
     provider    text COLLATE "C" NOT NULL,
@@ -101,6 +101,25 @@ CREATE TABLE tally (
     repeats     integer NOT NULL DEFAULT 0
 );
 CREATE INDEX ON tally (campaign_id);
+
+-- The same for when mails were sent. Senders fold the rows into one for each campaign and time.
+CREATE TABLE sent_tally (
+    campaign_id integer NOT NULL,
+    sent        integer NOT NULL,
+    at          timestamptz NOT NULL
+);
+CREATE INDEX ON sent_tally (campaign_id);
+
+-- A mark's time, rounded down by at most a sixtieth of how long the campaign had run. A report's
+-- timeline has sixty steps, so it loses nothing, and a slow send leaves few rows.
+CREATE FUNCTION rough_time(created_at timestamptz, mark integer) RETURNS timestamptz
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN date_bin(
+    interval '1 second' * CASE WHEN mark > 54000 THEN 900 WHEN mark > 18000 THEN 300
+                               WHEN mark > 3600 THEN 60 WHEN mark > 1800 THEN 30
+                               WHEN mark > 300 THEN 5 ELSE 1 END,
+    created_at + (mark - 1) * interval '1 second', 'epoch'
+);
 
 CREATE TABLE begun_batch (
     campaign_id integer NOT NULL,
@@ -134,6 +153,14 @@ BEGIN
         count_of(NEW.marks, -2) - count_of(counted_marks, -2),
         count_of(NEW.marks, -3) - count_of(counted_marks, -3), NEW.repeats - counted_repeats
     );
+    INSERT INTO sent_tally
+    SELECT NEW.campaign_id, sum(sent), rough_time(NEW.created_at, mark)
+    FROM (
+        SELECT mark_now, mark_before, count(*)
+        FROM (SELECT unnest(NEW.marks) AS mark_now, unnest(counted_marks) AS mark_before) AS place
+        WHERE mark_now IS DISTINCT FROM mark_before GROUP BY 1, 2
+    ) AS changed, LATERAL (VALUES (mark_now, count), (mark_before, -count)) AS step (mark, sent)
+    WHERE mark > 0 GROUP BY 3;
     RETURN NULL;
 END $$;
 -- Of a batch's first attempts, only the first commit and the last run it. No mark goes back to 0.
@@ -153,6 +180,15 @@ CREATE VIEW provider_total AS
         FROM begun_batch, LATERAL (SELECT * FROM batch WHERE id = batch_id OFFSET 0) AS batch
     ) AS part
     GROUP BY campaign_id, provider;
+
+-- Several rows may have the same time. Their sum is how many were sent then.
+CREATE VIEW sent_over_time AS
+    TABLE sent_tally
+    UNION ALL
+    SELECT begun_batch.campaign_id, 1, rough_time(created_at, mark)
+    FROM begun_batch,
+         LATERAL (SELECT created_at, unnest(marks) AS mark FROM batch WHERE id = batch_id) AS place
+    WHERE mark > 0;
 
 CREATE VIEW campaign_total AS
     SELECT campaign.id AS campaign_id, counted.* FROM campaign, LATERAL (

@@ -35,17 +35,30 @@ CREATE TABLE engagement (
 );
 CREATE INDEX ON engagement (campaign_id, recipient_id);
 CREATE INDEX ON engagement (recipient_id);
+-- For a page of those who clicked, among any number of opens.
+CREATE INDEX ON engagement (campaign_id, recipient_id) WHERE kind = 'clicked';
 
--- Who opened or clicked, and when first. Ask it about one campaign at a time.
--- A mail to a corrected address stands under the recipient whom the ledger knows.
+-- Who opened or clicked, and when first. Ask it about one campaign and one kind at a time.
+-- A mail to a corrected address stands under the recipient whom the ledger knows. Those few are
+-- merged into the others, which come in order from an index: a page reads only its own rows.
 CREATE VIEW engaged AS
-    SELECT engagement.campaign_id,
-           coalesce(correction.recipient_id, engagement.recipient_id) AS recipient_id,
-           min(made_at) FILTER (WHERE kind = 'opened') AS opened_at,
-           min(made_at) FILTER (WHERE kind = 'clicked') AS clicked_at
-    FROM engagement LEFT JOIN correction
-        ON (correction.campaign_id, mailed_as) = (engagement.campaign_id, engagement.recipient_id)
-    WHERE automatic IS NULL GROUP BY 1, 2;
+    SELECT campaign_id, kind, recipient_id, min(made_at) AS first_at
+    FROM (
+        (
+            SELECT campaign_id, kind, recipient_id, made_at FROM engagement AS own
+            WHERE automatic IS NULL AND NOT EXISTS (
+                SELECT FROM correction
+                WHERE (campaign_id, mailed_as) = (own.campaign_id, own.recipient_id)
+            )
+            ORDER BY recipient_id
+        ) UNION ALL (
+            SELECT own.campaign_id, kind, correction.recipient_id, made_at
+            FROM correction JOIN engagement AS own
+                ON (correction.campaign_id, mailed_as) = (own.campaign_id, own.recipient_id)
+            WHERE automatic IS NULL ORDER BY correction.recipient_id
+        )
+    ) AS event
+    GROUP BY campaign_id, kind, recipient_id;
 
 -- These two, and the counts in `link`, are kept by a trigger. Erasure leaves them as they are.
 CREATE TABLE engagement_total (

@@ -1,7 +1,7 @@
 """A campaign's opens and clicks, from totals that are kept as the events are written.
 
 Automatic ones are in no figure but their own. In SQL, the view `engaged` has a row for each person
-who opened or clicked: `campaign_id`, `recipient_id`, and the first `opened_at` and `clicked_at`.
+who opened, and for each who clicked: `campaign_id`, `kind`, `recipient_id` and `first_at`.
 """
 
 from dataclasses import dataclass

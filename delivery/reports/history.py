@@ -20,19 +20,8 @@ from recipients.database import Database
 _FIRST_DAYS = 2 * DAY
 _ACTIVITY_STEP = 5 * MINUTE
 _SENDING = (Outcome.WAITING, Outcome.FAILED)
-_RESPONSES = (Outcome.RETURNED, Outcome.UNSUBSCRIBED, Outcome.COMPLAINED)
-
-# A campaign's batches are made together. All else is done once for each distinct mark.
-_SENT = f"""
-    SELECT (SELECT {second_of("created_at")} FROM batch WHERE campaign_id = %(id)s LIMIT 1) + mark - 1,
-           count
-    FROM (
-        SELECT mark, count(*)
-        FROM (SELECT unnest(marks) AS mark FROM batch WHERE campaign_id = %(id)s) AS place
-        GROUP BY mark OFFSET 0
-    ) AS counted
-    WHERE mark > 0
-"""
+_LOSSES = (Outcome.RETURNED, Outcome.UNSUBSCRIBED, Outcome.COMPLAINED)
+_SENT = f"SELECT {second_of('at')}, sent FROM sent_over_time WHERE campaign_id = %(id)s"
 
 
 @dataclass(frozen=True)
@@ -45,7 +34,8 @@ class History:
     """The first two days of `responses`, where those have gone on for so long as to blur them."""
 
 
-def history_of(db: Database, result: Result) -> History:
+def history_of(db: Database, result: Result, *, results: bool, losses: bool) -> History:
+    """`results` are the sending, opens and clicks, and `losses` the other responses."""
     campaign, totals = result.standing.campaign, result.standing.totals
 
     def counts(outcome: Outcome) -> Counts:
@@ -54,13 +44,15 @@ def history_of(db: Database, result: Result) -> History:
         query = f"SELECT second, count(*) FROM ({WHO[outcome]}) AS who GROUP BY second"
         return count_by_second(db, query, id=campaign.id)
 
-    sending = {"sent": count_by_second(db, _SENT, id=campaign.id) if totals.sent else {}}
-    sending |= {each.value: counts(each) for each in _SENDING}
-    responses = {each.value: counts(each) for each in _RESPONSES}
-    events = activity(db, campaign.id)
-    for name in filter(vars(result).get, ("opens", "clicks")):
-        for key in (name, f"automatic_{name}"):
-            responses[key] = {int(each.at.timestamp()): vars(each)[key] for each in events}
+    sending: dict[str, Counts] = {}
+    responses = {each.value: counts(each) for each in _LOSSES if losses}
+    if results:
+        sending["sent"] = count_by_second(db, _SENT, id=campaign.id) if totals.sent else {}
+        sending |= {each.value: counts(each) for each in _SENDING}
+        events = {int(each.at.timestamp()): vars(each) for each in activity(db, campaign.id)}
+        for name in filter(vars(result).get, ("opens", "clicks")):
+            for key in (name, f"automatic_{name}"):
+                responses[key] = {second: each[key] for second, each in events.items() if each[key]}
 
     start = int(campaign.started_at.timestamp()) if campaign.started_at else None
     whole = timeline(responses, campaign.zone, start, _ACTIVITY_STEP)

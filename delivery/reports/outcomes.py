@@ -25,6 +25,7 @@ class Outcome(StrEnum):
 
 
 IN_THE_LEDGER = tuple(Outcome)[:5]
+WITH_A_REPLY = (Outcome.WAITING, Outcome.FAILED, Outcome.RETURNED, Outcome.COMPLAINED)
 WITHOUT_PROVIDER = (Outcome.UNSUBSCRIBED, Outcome.OPENED, Outcome.CLICKED)
 
 _NO_REPLY = """
@@ -68,12 +69,12 @@ def _bounced(kinds: str) -> str:
     """
 
 
-def _engaged(column: str) -> str:
+def _engaged(kind: str) -> str:
     return f"""
         SELECT recipient_id AS key, recipient_id AS block, recipient_id,
                (SELECT email FROM recipient WHERE id = recipient_id) AS email, NULL AS provider,
-               {second_of(column)} AS second, {_NO_REPLY}
-        FROM engaged WHERE campaign_id = %(id)s AND {column} IS NOT NULL
+               {second_of("first_at")} AS second, {_NO_REPLY}
+        FROM engaged WHERE campaign_id = %(id)s AND kind = '{kind}'
     """
 
 
@@ -104,6 +105,6 @@ WHO = {
             WHERE {left_by_link_of("%(id)s::integer::text")} GROUP BY address
         ) AS leaving LEFT JOIN recipient USING (address)
     """,
-    Outcome.OPENED: _engaged("opened_at"),
-    Outcome.CLICKED: _engaged("clicked_at"),
+    Outcome.OPENED: _engaged("opened"),
+    Outcome.CLICKED: _engaged("clicked"),
 }

@@ -1,8 +1,10 @@
 """What became of a campaign. All figures of one report are from the same moment."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 
 from campaigns.store import find_campaign
 from delivery import ledger
@@ -10,10 +12,18 @@ from delivery.control import Hold, holds
 from delivery.engagement.summary import LinkRow, link_rows
 from delivery.reports.history import History, history_of
 from delivery.reports.moment import one_moment
-from delivery.reports.outcomes import Outcome
+from delivery.reports.outcomes import WITH_A_REPLY, Outcome
 from delivery.reports.problems import Problem, problems_of
 from delivery.reports.results import Result, results_of
 from recipients.database import Database, current_time
+
+_CAME_BACK = (Outcome.RETURNED, Outcome.COMPLAINED)
+
+
+class Part(StrEnum):
+    RESULTS = "results"
+    PROBLEMS = "problems"
+    PROVIDERS = "providers"
 
 
 @dataclass(frozen=True)
@@ -42,13 +52,19 @@ class Report:
     history: History
 
 
-def read_report(db: Database, name: str) -> Report:
+def read_report(db: Database, name: str, parts: Collection[Part] = tuple(Part)) -> Report:
+    """Groups and timelines that only other parts show are left empty, which spares their scans."""
+    grouped = (
+        WITH_A_REPLY if Part.PROBLEMS in parts else _CAME_BACK if Part.PROVIDERS in parts else ()
+    )
     with one_moment(db):
         campaign = find_campaign(db, name)
         (result,) = results_of(db, [campaign])
         problems = {
-            each: problems_of(db, campaign.id, each) if result.count(each) else []
-            for each in (Outcome.WAITING, Outcome.FAILED, Outcome.RETURNED, Outcome.COMPLAINED)
+            each: problems_of(db, campaign.id, each)
+            if each in grouped and result.count(each)
+            else []
+            for each in WITH_A_REPLY
         }
         return Report(
             result,
@@ -57,7 +73,7 @@ def read_report(db: Database, name: str) -> Report:
             problems,
             _provider_rows(ledger.totals_by_provider(db, campaign.id), problems),
             link_rows(db, campaign.id) if result.clicks else None,
-            history_of(db, result),
+            history_of(db, result, results=Part.RESULTS in parts, losses=Part.PROBLEMS in parts),
         )
 
 
@@ -66,7 +82,7 @@ def _provider_rows(
 ) -> list[ProviderRow]:
     returned, complained = (
         sum((Counter(each.providers) for each in problems[outcome]), Counter[str]())
-        for outcome in (Outcome.RETURNED, Outcome.COMPLAINED)
+        for outcome in _CAME_BACK
     )
     rows = []
     for name in sorted({*totals, *returned, *complained}):

@@ -34,7 +34,7 @@ def million():
         bench.schedule()
         yield "1,000,000 recipients", rate_row(1_000_000, bench.send(1_000_000), baseline_rate())
         with bench.home.connect() as db:
-            tables = ("batch", "open_batch", "begun_batch", "tally")
+            tables = ("batch", "open_batch", "begun_batch", "tally", "sent_tally")
             sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in tables)
             (fresh,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
             db.execute(f"VACUUM FULL {', '.join(tables)}")

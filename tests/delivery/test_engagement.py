@@ -12,7 +12,7 @@ def test_who_engaged_is_told_by_their_place_in_the_ledger(db):
     db.execute("INSERT INTO correction (campaign_id, recipient_id, mailed_as) VALUES (1, 2, 9)")
     db.execute("INSERT INTO engagement VALUES (1, 1, 'opened'), (1, 9, 'clicked')")
     db.execute("INSERT INTO engagement VALUES (1, 3, 'opened', now(), NULL, 'prefetch')")
-    query = "SELECT recipient_id, clicked_at IS NOT NULL FROM engaged ORDER BY 1"
+    query = "SELECT recipient_id, bool_or(kind = 'clicked') FROM engaged GROUP BY 1 ORDER BY 1"
     assert db.execute(query).fetchall() == [(1, False), (2, True)]
 
 

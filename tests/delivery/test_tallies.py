@@ -1,12 +1,14 @@
 """The totals come from tallies, and must always equal a count of the marks."""
 
 import random
+from bisect import bisect_right
 from collections import Counter
 
 import psycopg
 import pytest
 
 from delivery import ledger
+from delivery.reports.report import read_report
 from tests.harness.driver import readers
 
 NAMES = {0: "pending", -1: "waiting", -2: "failed", -3: "skipped"}
@@ -31,6 +33,12 @@ def check(db, campaign_id):
     assert counted == Counter(
         {(key, name): count for key, each in told.items() for name, count in vars(each).items()}
     )
+    kept = "SELECT at, sum(sent) FROM sent_over_time GROUP BY at HAVING sum(sent) <> 0"
+    marked = """
+        SELECT rough_time(created_at, mark), count(*) FROM batch, unnest(marks) AS mark
+        WHERE mark > 0 GROUP BY 1
+    """
+    assert dict(db.execute(kept).fetchall()) == dict(db.execute(marked).fetchall())
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -53,6 +61,20 @@ def test_totals_equal_the_marks_after_any_change(postroom, db, campaign_id, seed
     ledger.fold_tallies(db)
     assert postroom.value("SELECT count(*) FROM tally") == 2
     assert postroom.value("SELECT count(*) FROM begun_batch") == 0
+    assert postroom.value("SELECT count(*) = count(DISTINCT at) FROM sent_tally")
+
+
+@pytest.mark.parametrize("seconds", [45, 301, 1801, 3601, 7300, 18_001, 54_001, 400_000])
+def test_rough_times_put_each_mail_in_its_own_step(postroom, db, campaign_id, seconds):
+    spreading = """
+        UPDATE batch SET marks = ARRAY(SELECT 1 + %s * id / 45 FROM unnest(recipient_ids) AS id)
+    """
+    db.execute(spreading, [seconds - 1])
+    ledger.fold_tallies(db)
+    sending = read_report(db, "weekly").history.sending
+    exact = db.execute("SELECT sent_at FROM recipient_outcome")
+    steps = Counter(bisect_right(sending.starts, at) - 1 for (at,) in exact)
+    assert sending.series["sent"] == [steps[each] for each in range(len(sending.starts))]
 
 
 def test_no_writer_waits_for_another(postroom, db, campaign_id):
@@ -77,4 +99,5 @@ def test_no_writer_waits_for_another(postroom, db, campaign_id):
 def test_a_deleted_campaign_leaves_no_tally(postroom, campaign_id):
     postroom.run("mass-mailing", "--send-per-cycle", 7)
     postroom.run("campaign", "delete", "weekly", "--yes")
-    assert not postroom.value("SELECT EXISTS (TABLE tally) OR EXISTS (TABLE begun_batch)")
+    for table in ("tally", "sent_tally", "begun_batch"):
+        assert not postroom.value(f"SELECT count(*) FROM {table}")
