@@ -20,10 +20,12 @@ CREATE TABLE user_session (
 
 -- A link with which a user chooses their password, once.
 CREATE TABLE invitation (
-    hash       bytea PRIMARY KEY,
+    hash          bytea PRIMARY KEY,
     -- NULL: it makes the first user.
-    user_id    integer REFERENCES app_user ON DELETE CASCADE,
-    expires_at timestamptz NOT NULL
+    user_id       integer REFERENCES app_user ON DELETE CASCADE,
+    expires_at    timestamptz NOT NULL,
+    -- The demo's link only signs in.
+    asks_password boolean NOT NULL
 );
 
 CREATE TABLE api_token (

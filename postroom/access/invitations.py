@@ -1,4 +1,4 @@
-"""Links that work once: to become the first user, or to choose one's password."""
+"""Links that work once: to become the first user, to choose one's password, or to sign in."""
 
 from datetime import timedelta
 
@@ -14,14 +14,15 @@ VALID_HOURS = 48
 PATH = "/app/welcome"
 
 
-def invite(db: Database, user: User | None) -> str:
+def invite(db: Database, user: User | None, *, asks_password: bool = True) -> str:
     """The link's path. It replaces the user's last link. With no user, it makes the first one."""
     key = new_key()
     query = """
         WITH replaced AS (DELETE FROM invitation WHERE user_id = %(id)s OR expires_at < now())
-        INSERT INTO invitation VALUES (%(hash)s, %(id)s, now() + %(valid)s)
+        INSERT INTO invitation VALUES (%(hash)s, %(id)s, now() + %(valid)s, %(asks)s)
     """
-    execute(db, query, hash=hashed(key), id=user and user.id, valid=timedelta(hours=VALID_HOURS))
+    valid = timedelta(hours=VALID_HOURS)
+    execute(db, query, hash=hashed(key), id=user and user.id, valid=valid, asks=asks_password)
     return f"{PATH}/{key}"
 
 
@@ -42,3 +43,9 @@ def accept(db: Database, key: str, name: str, password: str) -> str:
         set_password(db, user, password)
         audit.record(db, user.actor, "choose password")
         return start_session(db, user)
+
+
+def enter(db: Database, key: str, user: User) -> str | None:
+    """Uses up a link that asks for no password, and returns a session's key."""
+    query = "DELETE FROM invitation WHERE hash = %(hash)s AND NOT asks_password"
+    return start_session(db, user) if execute(db, query, hash=hashed(key)) else None

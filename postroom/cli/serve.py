@@ -1,6 +1,8 @@
 """`serve`"""
 
+import signal
 import socket
+from contextlib import nullcontext, suppress
 
 import click
 
@@ -14,14 +16,18 @@ from recipients.errors import UnavailableError
 @click.option(
     "--public-only", is_flag=True, help="Leave out the API and the pages that need a user."
 )
-def serve(host: str, port: int, public_only: bool) -> None:
+@click.option("--with-worker", is_flag=True, help="Also send, as `postroom worker` does.")
+def serve(host: str, port: int, public_only: bool, with_worker: bool) -> None:
     """Serve readers' pages, the API and the web app. Put it behind the HTTPS proxy of public_url."""
     import uvicorn
 
     from postroom.access.invitations import invite
     from postroom.access.users import all_users
+    from postroom.side_worker import side_worker
     from postroom.web.app import create_app
 
+    if with_worker:
+        home().sending_settings()
     with database() as db:
         welcome = None if public_only or all_users(db) else invite(db, None)
     try:
@@ -40,6 +46,10 @@ def serve(host: str, port: int, public_only: bool) -> None:
         access_log=False,
         log_level="warning",
         server_header=False,
+        timeout_graceful_shutdown=20,
         forwarded_allow_ips=[*map(str, home().settings.web.trusted_proxies)],
     )
-    uvicorn.Server(config).run([listener])
+    # Once it has shut down, uvicorn raises the signal again that told it to.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with side_worker(home()) if with_worker else nullcontext(), suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

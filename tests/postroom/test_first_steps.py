@@ -4,6 +4,9 @@ import os
 import re
 from pathlib import Path
 
+import httpx
+
+from tests.harness.app import Visitor
 from tests.harness.driver import readers
 
 
@@ -28,6 +31,20 @@ def test_the_demo_runs_a_whole_campaign(bare):
     assert demo.returncode == 0, errors
     assert "welcome: finished" in output and "bad-mailbox" in output
     assert "List-Unsubscribe" in Path(re.search(r"received: (.*)", output)[1]).read_text()
+    assert "demo --serve" in output
+
+
+def test_the_demo_opens_the_app_by_a_link_that_works_once(bare):
+    environment = {"TMPDIR": str(bare.path), "POSTROOM_RELAYS__MAIN__PORT": "not read"}
+    demo = bare.start("demo", "--serve", env=os.environ | environment)
+    link = next(line for line in demo.stdout if "signs you in" in line).split()[-1]
+    with Visitor(link.partition("/app")[0]) as visitor:
+        assert visitor.get(link).status_code == 200 and visitor.is_signed_in
+        assert httpx.get(link).status_code == 404
+    demo.terminate()
+    _, errors = demo.communicate()
+    assert (demo.returncode, "Traceback" in errors) == (0, False), errors
+    assert not list(bare.path.glob("postroom-demo-*/postgresql/**/postmaster.pid"))
 
 
 def test_the_report_groups_failures_and_its_csv_holds_no_formula(postroom, relay):

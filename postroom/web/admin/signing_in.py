@@ -39,6 +39,8 @@ def sign_out(view: AnyUser, db: Db) -> Response:
 @router.get("/welcome/{key}")
 def welcome_page(view: Stranger, db: Db, key: str) -> Response:
     user = invitations.invitee(db, key)
+    if user and (session_key := invitations.enter(db, key, user)):
+        return _signed_in(view, session_key, PREFIX)
     return view.page("access/welcome.html", name=user and user.name, password_rule=PASSWORD_RULE)
 
 

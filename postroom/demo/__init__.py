@@ -1,0 +1,1 @@
+"""What the demo makes up: readers and their mail server."""
