@@ -82,6 +82,39 @@ CREATE INDEX ON queue_entry (smtp_code, id);
 CREATE INDEX ON queue_entry (reason, id, smtp_code);
 CREATE INDEX ON queue_entry (split_part(address, '@', 2), id);
 
+-- Counts the statements that have changed the queue, so that a page can ask whether any has. The sum
+-- grows with each commit, in whatever order they come. Each session has a row of its own, so none
+-- waits for another. A session's first change takes over the counts of those that have ended.
+CREATE TABLE queue_change (
+    session    integer PRIMARY KEY,
+    statements bigint NOT NULL
+) WITH (fillfactor = 10);
+
+CREATE FUNCTION count_queue_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF EXISTS (SELECT FROM changed) THEN
+        UPDATE queue_change SET statements = statements + 1 WHERE session = pg_backend_pid();
+        IF NOT FOUND THEN
+            WITH ended AS (
+                DELETE FROM queue_change WHERE session = ANY (ARRAY(
+                    SELECT session FROM queue_change
+                    WHERE session NOT IN (SELECT pid FROM pg_stat_get_activity(NULL))
+                    FOR UPDATE SKIP LOCKED
+                ))
+                RETURNING statements
+            )
+            INSERT INTO queue_change SELECT pg_backend_pid(), 1 + coalesce(sum(statements), 0) FROM ended;
+        END IF;
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER inserted AFTER INSERT ON queue_entry REFERENCING NEW TABLE AS changed
+    EXECUTE FUNCTION count_queue_change();
+CREATE TRIGGER updated AFTER UPDATE ON queue_entry REFERENCING NEW TABLE AS changed
+    EXECUTE FUNCTION count_queue_change();
+CREATE TRIGGER deleted AFTER DELETE ON queue_entry REFERENCING OLD TABLE AS changed
+    EXECUTE FUNCTION count_queue_change();
+
 -- Each attempt that failed.
 CREATE TABLE attempt (
     entry_id  bigint NOT NULL REFERENCES queue_entry ON DELETE CASCADE,

@@ -14,7 +14,8 @@ def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Se
         None,
         EntryStatus.FAILED,
     )
-    if asks and not (selection.ids or selection.single_mails):
+    is_of_known_entries = selection.ids or selection.among is not None or selection.up_to_id
+    if asks and not (is_of_known_entries or selection.single_mails):
         execute(
             db,
             _FAIL,

@@ -58,6 +58,10 @@ class Done:
     """How many for each reason, which is worded to follow "An entry"."""
 
 
+Progress = Callable[[int], None]
+"""Is told how many entries have been dealt with so far."""
+
+
 @dataclass(frozen=True)
 class _Candidate:
     id: int
@@ -65,17 +69,23 @@ class _Candidate:
     obstacle: str | None
 
 
-def send_again(db: Database, settings: DeliverySettings, selection: Selection) -> Done:
+def send_again(
+    db: Database, settings: DeliverySettings, selection: Selection, progress: Progress | None = None
+) -> Done:
     """Makes waiting entries due, and gives failed ones a full set of attempts."""
     fail_blocked_bounces(db, settings, selection)
-    return _apply(db, selection, _UNLESS_MAILABLE, _requeue)[0]
+    return _apply(db, selection, _UNLESS_MAILABLE, _requeue, progress)[0]
 
 
 def delete_entries(
-    db: Database, settings: DeliverySettings, selection: Selection, condition: str = "true"
+    db: Database,
+    settings: DeliverySettings,
+    selection: Selection,
+    condition: str = "true",
+    progress: Progress | None = None,
 ) -> Done:
     """`condition` is SQL of our own that narrows the selection."""
-    done, mail_ids = _apply(db, selection, _UNLESS_SENDING, drop_entries, condition)
+    done, mail_ids = _apply(db, selection, _UNLESS_SENDING, drop_entries, progress, condition)
     discard_spent(db, settings, mail_ids)
     return done
 
@@ -86,13 +96,13 @@ def only_failed(selection: Selection) -> Selection:
     return replace(selection, status=EntryStatus.FAILED)
 
 
-def acknowledge(db: Database, selection: Selection) -> Done:
+def acknowledge(db: Database, selection: Selection, progress: Progress | None = None) -> Done:
     def mark_seen(db: Database, ids: list[int]) -> None:
         query = "UPDATE queue_entry SET acknowledged = true WHERE id = ANY (%(ids)s::bigint[])"
         execute(db, query, ids=integer_array(ids))
 
     condition = "true" if selection.ids else "status = 'failed' AND NOT acknowledged"
-    return _apply(db, selection, _UNLESS_FAILED, mark_seen, condition)[0]
+    return _apply(db, selection, _UNLESS_FAILED, mark_seen, progress, condition)[0]
 
 
 def _requeue(db: Database, ids: list[int]) -> None:
@@ -128,6 +138,7 @@ def _apply(
     selection: Selection,
     obstacle: str,
     act: Callable[[Database, list[int]], None],
+    progress: Progress | None,
     condition: str = "true",
 ) -> tuple[Done, set[int]]:
     """Also returns the single mails whose entries it was done to."""
@@ -156,6 +167,8 @@ def _apply(
         done.entries += len(locked)
         done.left_out.update(refused.values())
         mail_ids.update(each.mail_id for each in chunk if each.mail_id)
+        if progress:
+            progress(done.entries + done.left_out.total())
         if len(chunk) < limit or selection.ids:
             return done, mail_ids
         after = chunk[-1].id

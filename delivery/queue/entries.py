@@ -7,7 +7,15 @@ from enum import StrEnum
 
 from campaigns.store import find_campaign
 from recipients.addresses import domain_key
-from recipients.database import Database, fetch_all, fetch_column, fetch_one, fetch_value, stream
+from recipients.database import (
+    Database,
+    fetch_all,
+    fetch_column,
+    fetch_one,
+    fetch_value,
+    integer_array,
+    stream,
+)
 from recipients.errors import NotFoundError
 
 
@@ -29,6 +37,13 @@ class Selection:
     smtp_code: int | None = None
     reason: str | None = None
     domain: str | None = None
+    undelivered: bool = False
+    acknowledged: bool | None = None
+    address_part: str | None = None
+    among: tuple[int, ...] | None = None
+    """Ids as a filter: unlike with `ids`, an action leaves out those that it cannot be done to."""
+    up_to_id: int | None = None
+    """Spares those that have come since a person was told how many there are."""
 
     def where(self, db: Database) -> tuple[str, dict[str, object]]:
         """A condition on `queue_entry AS entry`, and its values."""
@@ -40,6 +55,11 @@ class Selection:
             "smtp_code": self.smtp_code,
             "reason": self.reason,
             "domain": None if self.domain is None else domain_key(self.domain),
+            "undelivered": self.undelivered or None,
+            "acknowledged": self.acknowledged,
+            "address_part": self.address_part and self.address_part.lower(),
+            "among": None if self.among is None else integer_array(self.among),
+            "up_to_id": self.up_to_id,
         }
         conditions = [_CONDITIONS[name] for name, value in values.items() if value is not None]
         return " AND ".join(conditions) or "true", values
@@ -53,6 +73,14 @@ _CONDITIONS = {
     "smtp_code": "entry.smtp_code = %(smtp_code)s",
     "reason": "entry.reason = %(reason)s",
     "domain": "split_part(entry.address, '@', 2) = %(domain)s",
+    "undelivered": "entry.status IN ('queued', 'sending', 'failed')",
+    "acknowledged": "entry.acknowledged = %(acknowledged)s",
+    # Only in `email` is an international domain spelled as people type it.
+    "address_part": """(
+        strpos(entry.address, %(address_part)s) > 0 OR strpos(entry.email, %(address_part)s) > 0
+    )""",
+    "among": "entry.id = ANY (%(among)s::bigint[])",
+    "up_to_id": "entry.id <= %(up_to_id)s",
 }
 
 
@@ -105,6 +133,17 @@ def list_entries(
     where, values = selection.where(db)
     query = f"{_SELECT} WHERE {where} AND id > %(after)s ORDER BY id LIMIT %(limit)s"
     return stream(db, Entry, query, **values, after=after_id, limit=limit)
+
+
+def newest_entries(db: Database, selection: Selection, limit: int) -> list[Entry]:
+    where, values = selection.where(db)
+    query = f"{_SELECT} WHERE {where} ORDER BY id DESC LIMIT %(limit)s"
+    return fetch_all(db, Entry, query, **values, limit=limit)
+
+
+def count_changes(db: Database) -> int:
+    """It grows with every commit that adds, changes or drops an entry, and with no other."""
+    return int(fetch_value(db, "SELECT coalesce(sum(statements), 0) FROM queue_change"))
 
 
 def count_entries(db: Database, selection: Selection) -> int:

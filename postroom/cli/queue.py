@@ -52,7 +52,14 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_selection(**given: Any) -> None:
         command(
-            Selection(**{each.name: given.pop(each.name) for each in fields(Selection)}), **given
+            Selection(
+                **{
+                    each.name: given.pop(each.name)
+                    for each in fields(Selection)
+                    if each.name in given
+                }
+            ),
+            **given,
         )
 
     return functools.reduce(lambda function, add: add(function), reversed(_FILTERS), with_selection)
