@@ -70,7 +70,11 @@ def all_campaigns(db: Database) -> list[Campaign]:
 
 
 def campaigns_by_id(db: Database, ids: list[int]) -> list[Campaign]:
-    return fetch_all(db, Campaign, f"{_SELECT} WHERE id = ANY (%(ids)s::integer[])", ids=ids)
+    """In the order of the ids."""
+    query = f"""
+        {_SELECT} WHERE id = ANY (%(ids)s::integer[]) ORDER BY array_position(%(ids)s::integer[], id)
+    """
+    return fetch_all(db, Campaign, query, ids=ids)
 
 
 def campaign_by_name(db: Database, name: str, *, lock: bool = False) -> Campaign | None:

@@ -12,6 +12,7 @@ from postroom.database.embedded import EmbeddedServer
 from postroom.database.migrations import migrate
 from tests.harness.api import api  # noqa: F401
 from tests.harness.app import admin, app_url, signed_in  # noqa: F401
+from tests.harness.backlog import correcting, entry_ids  # noqa: F401
 from tests.harness.browser import browser  # noqa: F401
 from tests.harness.driver import Postroom
 from tests.harness.receiver import Receiver

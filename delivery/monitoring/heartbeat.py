@@ -1,12 +1,19 @@
 """Signs of life from senders."""
 
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from recipients.database import Database, execute, fetch_value
+from recipients.database import Database, execute, fetch_one, fetch_value
 
 EVERY_SECONDS = 2
 SILENT_FOR_TOO_LONG = timedelta(minutes=15)
 _FRESH_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Silence:
+    since: datetime | None
+    """None if no sender has ever run."""
 
 
 def beat(db: Database, sender: int, *, is_worker: bool) -> None:
@@ -35,6 +42,15 @@ def fresh_workers(db: Database) -> int:
         WHERE is_worker AND seen_at > now() - %(seconds)s * interval '1 second'
     """
     return int(fetch_value(db, query, seconds=_FRESH_SECONDS))
+
+
+def long_silence(db: Database) -> Silence | None:
+    """None if a sender has run lately."""
+    query = """
+        SELECT max(seen_at) AS since FROM heartbeat
+        HAVING (max(seen_at) >= now() - %(limit)s) IS NOT TRUE
+    """
+    return fetch_one(db, Silence, query, limit=SILENT_FOR_TOO_LONG)
 
 
 def last_seen(db: Database) -> datetime | None:

@@ -88,8 +88,12 @@ def finish_time(
     campaign: Campaign,
     recipients_by_provider: Mapping[str, int],
     start: datetime,
+    fine_steps: int = _FINE_STEPS,
 ) -> datetime | None:
-    """None if no limit holds any of the mail back. A year from `start` means a year or more."""
+    """None if no limit holds any of the mail back. A year from `start` means a year or more.
+
+    With fewer fine steps it is quicker, and beyond them may be up to an hour off.
+    """
     start = start.astimezone(UTC)
     left = {
         _Meter(db, f"provider:{name}", settings.providers.get(name) or Limits(), start): float(
@@ -103,16 +107,16 @@ def finish_time(
         for name, relay in settings.relays.items()
         if campaign.relay in (None, name)
     }
-    seconds = _play(left, weights or {_Meter(db, "", Limits(), start): 1})
+    seconds = _play(left, weights or {_Meter(db, "", Limits(), start): 1}, fine_steps)
     return start + timedelta(seconds=seconds) if seconds else None
 
 
-def _play(left: dict[_Meter, float], weights: dict[_Meter, float]) -> float:
+def _play(left: dict[_Meter, float], weights: dict[_Meter, float], fine_steps: int) -> float:
     # Scarce room goes first to the provider that needs longest, and quotas are spared where possible.
     providers = sorted(left, key=lambda each: -left[each] / each.lasting_rate)
     by_rate = sorted(weights, key=lambda each: -each.lasting_rate)
     at = 0.0
-    steps = chain(repeat(MINUTE, _FINE_STEPS), repeat(HOUR))
+    steps = chain(repeat(MINUTE, fine_steps), repeat(HOUR))
     while at < _HORIZON_SECONDS:
         step = next(steps)
         relays = [each for each in by_rate if weights[each]]

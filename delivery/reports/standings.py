@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from campaigns.store import Campaign, State, all_campaigns
+from campaigns.store import Campaign, State, all_campaigns, campaigns_by_id
 from delivery import ledger
 from delivery.ledger import Totals
-from recipients.database import Database, fetch_tuples, fetch_value
+from recipients.database import Database, fetch_column, fetch_tuples, fetch_value
 from recipients.events import emit
 
 FINISHED = "finished"
+HAS_WORK = """(
+    -- The flag spares the look at old campaigns' tallies. Until a sender sets it, they tell.
+    NOT finish_announced AND state IN ('scheduled', 'sending', 'paused') AND (
+        started_at IS NULL
+        OR (SELECT sum(audience - settled + waiting) FROM tally WHERE campaign_id = campaign.id) > 0
+    ) IS TRUE
+)"""
+"""A condition on `campaign`: it is on its way, and has not finished."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,17 @@ def all_standings(db: Database) -> list[Standing]:
 def standings_of(db: Database, campaigns: Sequence[Campaign]) -> list[Standing]:
     totals = ledger.totals_of(db, [each.id for each in campaigns])
     return [Standing(each, totals[each.id]) for each in campaigns]
+
+
+def latest_ended(db: Database, limit: int) -> list[Campaign]:
+    """Of those that have started and have no work left, the last to start first."""
+    query = f"""
+        SELECT id FROM (
+            SELECT * FROM campaign WHERE started_at IS NOT NULL ORDER BY started_at DESC, id DESC OFFSET 0
+        ) AS campaign
+        WHERE NOT {HAS_WORK} LIMIT %(limit)s
+    """
+    return campaigns_by_id(db, fetch_column(db, query, limit=limit))
 
 
 def announce_finished(db: Database) -> None:

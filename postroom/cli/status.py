@@ -3,7 +3,7 @@
 import click
 
 from delivery.monitoring.health import check_health
-from delivery.monitoring.heartbeat import SILENT_FOR_TOO_LONG
+from delivery.monitoring.heartbeat import long_silence
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.output import local_time, print_json, print_table
 from postroom.summaries import status_summary
@@ -38,7 +38,7 @@ def status(as_json: bool) -> None:
         elif seen_at:
             ago = duration(health.checked_at - seen_at)
             click.echo(f"A sender last ran {ago} ago, at {local_time(seen_at)}.")
-        if not seen_at or health.checked_at - seen_at > SILENT_FOR_TOO_LONG:
+        if long_silence(db):
             click.echo("Nothing is sending. Schedule `postroom mass-mailing`, or run a worker.")
         click.echo("\n".join(health.problems) or "The queue is healthy.")
     if health.problems:

@@ -119,6 +119,11 @@ def latest_tasks(
     return fetch_all(db, Task, query, kind=kind, subject=subject, limit=limit)
 
 
+def running_tasks(db: Database) -> list[Task]:
+    _fail_the_dead(db)
+    return fetch_all(db, Task, f"{_SELECT} WHERE finished_at IS NULL ORDER BY id")
+
+
 def take_on(db: Database, task_id: int) -> bool:
     """The task lives as long as this session. False if it has been given up on meanwhile."""
     execute(db, "SELECT pg_advisory_lock(task_lock_space(), %(id)s)", id=task_id)

@@ -4,32 +4,36 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Request, Response
 
-from postroom.access.scopes import Scope
 from postroom.web.admin import (
     administration,
     audience,
     campaigns,
+    overview,
     queue,
     reports,
     signing_in,
     tasks,
     templates,
 )
-from postroom.web.admin.guard import AnyUser
 from postroom.web.admin.view import PREFIX as PREFIX
 from postroom.web.admin.view import RefusedFormError, View
 from postroom.web.refusals import Refusal
 
 _TITLES = {403: "That is not allowed", 404: "That is not here", 503: "Please try again in a minute"}
 
-router = APIRouter(prefix=PREFIX)
-for module in (templates, signing_in, tasks, audience, campaigns, queue, reports, administration):
-    router.include_router(module.router)
-
-
-@router.get("")
-def start_page(view: AnyUser) -> Response:
-    return view.redirect("/app/users" if view.may(Scope.ADMIN) else "/app/account")
+router = APIRouter()
+for module in (
+    overview,
+    templates,
+    signing_in,
+    tasks,
+    audience,
+    campaigns,
+    queue,
+    reports,
+    administration,
+):
+    router.include_router(module.router, prefix=PREFIX)
 
 
 def refuse(request: Request, refusal: Refusal) -> Response:

@@ -44,6 +44,7 @@ function replace(part, html) {
   const focused = twin(document.activeElement);
   const fresh = parsed.firstElementChild;
   part.replaceWith(fresh);
+  askedAt.set(fresh, performance.now());
   focused?.focus({ preventScroll: true });
   fresh.dispatchEvent(new Event("replaced", { bubbles: true }));
 }

@@ -1,0 +1,78 @@
+"""The start page: what is going on, what needs a person, and on first use what to do next."""
+
+import time
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+
+from delivery.monitoring.activity import Activity, read_activity
+from delivery.monitoring.beginnings import Beginnings, read_beginnings
+from delivery.monitoring.health import check_health
+from delivery.queue.entries import count_changes
+from delivery.reports.results import results_of
+from delivery.reports.standings import latest_ended
+from postroom.access.scopes import Scope
+from postroom.tasks.store import Task, running_tasks
+from postroom.web.admin.guard import user_with
+from postroom.web.admin.progress import progress_values
+from postroom.web.admin.view import Values, View, version_of
+from postroom.web.site import Db
+from recipients.database import Database
+
+router = APIRouter()
+
+Reader = Annotated[View, user_with(Scope.CAMPAIGNS_READ)]
+
+_RESULTS_SHOWN = 5
+# Opens, returns and the age of what waits change with no trace that is cheap to read.
+_SUMMARY_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class _Now:
+    activity: Activity
+    beginnings: Beginnings
+    tasks: list[Task]
+
+
+@router.get("")
+def overview_page(view: Reader, db: Db) -> Response:
+    now, state = _read_now(view, db), _summary_state(db)
+    return view.page(
+        "overview/page.html",
+        **_now_values(view, db, now),
+        **_summary_values(view, db),
+        versions={"now": version_of(now), "summary": version_of(state)},
+    )
+
+
+@router.get("/overview/now")
+def now_part(view: Reader, db: Db) -> Response:
+    now = _read_now(view, db)
+    return view.live("overview/now.html", now, lambda: _now_values(view, db, now))
+
+
+@router.get("/overview/summary")
+def summary_part(view: Reader, db: Db) -> Response:
+    return view.live("overview/summary.html", _summary_state(db), lambda: _summary_values(view, db))
+
+
+def _read_now(view: View, db: Database) -> _Now:
+    tasks = [each for each in running_tasks(db) if view.may(each.scope)]
+    return _Now(read_activity(db), read_beginnings(db), tasks)
+
+
+def _now_values(view: View, db: Database, now: _Now) -> Values:
+    return {**vars(now), **progress_values(view, db, now.activity)}
+
+
+def _summary_state(db: Database) -> object:
+    return count_changes(db), latest_ended(db, _RESULTS_SHOWN), time.time() // _SUMMARY_SECONDS
+
+
+def _summary_values(view: View, db: Database) -> Values:
+    return {
+        "results": results_of(db, latest_ended(db, _RESULTS_SHOWN)),
+        "health": check_health(db, view.site.settings),
+    }

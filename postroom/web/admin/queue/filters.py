@@ -1,0 +1,83 @@
+"""Which deliveries the page is about. Its address says so, and so do its polls' and its forms'."""
+
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import urlencode
+
+from fastapi import Depends, Query
+
+from delivery.queue.backlog import Backlog
+from delivery.queue.entries import EntryStatus, Selection
+from delivery.reports.explanations import explain
+from recipients.errors import InputError
+
+_SINGLE_MAILS = " "
+"""In place of a campaign's name, none of which begins with a space."""
+_STATUSES = {
+    "waiting": "Waiting",
+    "failed": "Failed",
+    "unacknowledged": "Not acknowledged",
+}
+MAX_ID = 2**63 - 1
+
+
+@dataclass(frozen=True)
+class Filters:
+    q: str
+    campaign: str
+    status: str
+    code: str
+    reason: str
+    before: int | None
+
+    @property
+    def are_set(self) -> bool:
+        return bool(self.address("", before=None))
+
+    @property
+    def selection(self) -> Selection:
+        statuses = {"": None, "waiting": EntryStatus.QUEUED}
+        return Selection(
+            undelivered=True,
+            address_part=self.q or None,
+            campaign=self.campaign.strip() or None,
+            single_mails=self.campaign == _SINGLE_MAILS,
+            status=statuses.get(self.status, EntryStatus.FAILED),
+            acknowledged=False if self.status == "unacknowledged" else None,
+            smtp_code=int(self.code) if self.code else None,
+            reason=self.reason or None,
+        )
+
+    def choices(self, backlog: Backlog) -> dict[str, dict[str, str]]:
+        """For each filter, its values with their labels. What is chosen is always among them."""
+        found = {
+            "campaign": {_SINGLE_MAILS: "Single mails"}
+            | {each: each for each in backlog.campaign_ids},
+            "status": _STATUSES,
+            "reason": {each: explain(None, None, each).title for each in backlog.reasons},
+            "code": {str(each): str(each) for each in backlog.smtp_codes},
+        }
+        for name, labels in found.items():
+            found[name] = {"": "Any"} | labels
+            found[name].setdefault(chosen := getattr(self, name), chosen)
+        return found
+
+    def address(self, path: str = "/app/queue", **changes: object) -> str:
+        given = {name: value for name, value in (vars(self) | changes).items() if value}
+        return f"{path}?{urlencode(given)}".rstrip("?")
+
+
+async def _filters(
+    q: str = "",
+    campaign: str = "",
+    status: str = "",
+    code: Annotated[str, Query(pattern="^([0-9]{3})?$")] = "",
+    reason: str = "",
+    before: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
+) -> Filters:
+    if status and status not in _STATUSES:
+        raise InputError(f"Choose one of these statuses: {', '.join(_STATUSES)}.")
+    return Filters(q.strip(), campaign, status, code, reason, before)
+
+
+Filtered = Annotated[Filters, Depends(_filters)]

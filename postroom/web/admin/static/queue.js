@@ -1,0 +1,69 @@
+// The Queue page: its empty state, ticking rows, editing addresses, and closing tooltips.
+
+const byId = (id) => document.getElementById(id);
+const rowBoxes = () => [...document.querySelectorAll(".deliveries [form=bulk]")];
+const addressFields = () => document.querySelectorAll("[data-shown]");
+
+// Each part hides itself when it has nothing, and they are refreshed apart.
+function showEmptiness() {
+  byId("nothing").hidden = !(byId("progress").hidden && byId("failures").hidden);
+}
+
+function describeTicks() {
+  if (!byId("bulk")) return;
+  const boxes = rowBoxes();
+  const isAll = Boolean(byId("tick-all")?.checked);
+  if (isAll) for (const box of boxes) box.checked = true;
+  const ticked = boxes.filter((box) => box.checked);
+  const count = isAll ? Number(byId("bulk").dataset.total) : ticked.length;
+  byId("tick-page").checked = ticked.length === boxes.length;
+  byId("tick-page").indeterminate = ticked.length > 0 && ticked.length < boxes.length;
+  byId("ticked").textContent = count ? `${count.toLocaleString("en")} chosen` : "";
+  for (const button of byId("bulk").querySelectorAll("button")) button.disabled = !count;
+
+  const named = ticked.slice(0, 3).map((box) => box.dataset.email);
+  if (count > named.length) named.push(`${(count - named.length).toLocaleString("en")} more`);
+  const whom = `the ${count === 1 ? "delivery" : "deliveries"} to ${new Intl.ListFormat("en-GB").format(named)}`;
+  byId("bulk-delete").dataset.confirm = `Delete ${whom}? They will not get the mail.`;
+  byId("bulk-again").dataset.confirm = isAll ? `Send ${whom} again?` : "";
+}
+
+function markEdits() {
+  for (const field of addressFields()) field.classList.toggle("edited", field.value !== field.dataset.shown);
+}
+
+function undoEdit(field) {
+  field.value = field.defaultValue = field.dataset.shown;
+  field.removeAttribute("aria-invalid");
+  field.blur();
+  markEdits();
+}
+
+function refresh() {
+  showEmptiness();
+  describeTicks();
+  markEdits();
+}
+
+document.addEventListener("change", ({ target }) => {
+  if (target.form?.id !== "bulk") return;
+  if (["tick-page", "tick-all"].includes(target.id)) for (const box of rowBoxes()) box.checked = target.checked;
+  if (!target.checked && byId("tick-all")) byId("tick-all").checked = false;
+  describeTicks();
+});
+
+document.addEventListener("input", markEdits);
+
+// Escape closes a tooltip, until the pointer or the focus moves on (WCAG 1.4.13).
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key !== "Escape") return;
+  if (target.matches("[data-shown]")) undoEdit(target);
+  document.body.classList.add("tips-closed");
+});
+for (const name of ["pointerover", "focusin"]) {
+  document.addEventListener(name, () => document.body.classList.remove("tips-closed"));
+}
+
+document.addEventListener("replaced", refresh);
+addEventListener("pageshow", refresh);  // Going back restores ticks after scripts have run.
+refresh();
