@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
@@ -100,8 +100,8 @@ class View:
         query = urlencode({key: value for key, value in wanted.items() if value not in (None, "")})
         return f"{quote(self.request.url.path)}?{query}".rstrip("?")
 
-    def time(self, moment: datetime) -> str:
-        local = moment.astimezone(self.site.zone)
+    def time(self, moment: datetime, zone: tzinfo | None = None) -> str:
+        local = moment.astimezone(zone or self.site.zone)
         return f"{local.day} {local:%b %Y, %H:%M %Z}"
 
     def part(self, template: str, /, **values: object) -> Response:
