@@ -77,6 +77,12 @@ def campaigns_by_id(db: Database, ids: list[int]) -> list[Campaign]:
     return fetch_all(db, Campaign, query, ids=ids)
 
 
+def campaign_with_id(db: Database, campaign_id: int) -> Campaign:
+    for campaign in campaigns_by_id(db, [campaign_id]):
+        return campaign
+    raise NotFoundError("There is no such campaign. It may have been deleted.")
+
+
 def campaign_by_name(db: Database, name: str, *, lock: bool = False) -> Campaign | None:
     locking = "FOR NO KEY UPDATE" if lock else ""
     return fetch_one(db, Campaign, f"{_SELECT} WHERE name = %(name)s {locking}", name=name)

@@ -1,5 +1,6 @@
 """Addresses that have bounced or complained, as a person looks through them and adds to them."""
 
+import contextlib
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -21,15 +22,20 @@ class Suppression:
 
 
 def list_suppressions(
-    db: Database, limit: int, after: str = "", status: SuppressedAs | None = None
+    db: Database, limit: int, after: str = "", status: SuppressedAs | None = None, part: str = ""
 ) -> list[Suppression]:
     """By address, each once: with its complaint if it has one, and else its first bounce."""
+    # An international domain is stored in ASCII, so a whole address is looked for as stored.
+    with contextlib.suppress(InputError):
+        part = parse_address(part).key
     query = """
         SELECT DISTINCT ON (address) address, status, cause, evidence, created_at FROM suppression
         WHERE address > %(after)s AND status = coalesce(%(status)s, status)
+          AND strpos(address, %(part)s) > 0
         ORDER BY address, status DESC, created_at LIMIT %(limit)s
     """
-    return fetch_all(db, Suppression, query, after=after, status=status, limit=limit)
+    values = {"after": after, "status": status, "part": part.strip().lower(), "limit": limit}
+    return fetch_all(db, Suppression, query, **values)
 
 
 def suppress(db: Database, email: str, status: SuppressedAs, source: str, evidence: str) -> None:

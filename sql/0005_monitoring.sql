@@ -19,3 +19,10 @@ CREATE TABLE health_alert (
     is_red   boolean NOT NULL
 );
 INSERT INTO health_alert (is_red) VALUES (false);
+
+-- What the doctor found when it was last run from the web app.
+CREATE TABLE examination (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    findings json NOT NULL,
+    made_at  timestamptz NOT NULL DEFAULT now()
+);

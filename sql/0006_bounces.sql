@@ -26,11 +26,14 @@ CREATE TABLE bounce (
     forgiven      boolean NOT NULL DEFAULT false,
     -- A person has had the mail sent again since.
     sent_again    boolean NOT NULL DEFAULT false,
+    -- A person has looked at this unmatched one, and wants it out of sight.
+    dismissed     boolean NOT NULL DEFAULT false,
     received_at   timestamptz NOT NULL DEFAULT now(),
     CHECK (matched OR recipient_id IS NULL),
     CHECK ((kind IN ('hard', 'soft')) = (reason IS NOT NULL))
 );
 CREATE INDEX ON bounce (campaign_id, received_at);
 CREATE INDEX ON bounce (address);
+CREATE INDEX ON bounce (dismissed, id) WHERE NOT matched;
 -- For reports, which count from it alone.
 CREATE INDEX ON bounce (campaign_id, recipient_id, kind) WHERE kind IN ('hard', 'soft', 'complaint');

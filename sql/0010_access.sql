@@ -46,6 +46,8 @@ CREATE TABLE audit_entry (
     subject text NOT NULL,
     made_at timestamptz NOT NULL DEFAULT now()
 );
+CREATE INDEX ON audit_entry (actor, id);
+CREATE INDEX ON audit_entry (action, id);
 
 -- Tries at signing in or signing up. The key is a keyed hash, so it shows no address of any kind.
 CREATE UNLOGGED TABLE rate_limit (

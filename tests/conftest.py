@@ -15,6 +15,7 @@ from tests.harness.app import admin, app_url, signed_in  # noqa: F401
 from tests.harness.backlog import correcting, entry_ids  # noqa: F401
 from tests.harness.browser import browser  # noqa: F401
 from tests.harness.driver import Postroom
+from tests.harness.eventful import eventful  # noqa: F401
 from tests.harness.receiver import Receiver
 from tests.harness.relay import Relay
 from tests.harness.tab import open_tab, tab  # noqa: F401

@@ -5,7 +5,7 @@ from delivery.faults.classifier import Reason
 from delivery.queue.entries import EntryStatus, Selection
 from delivery.settings import DeliverySettings
 from recipients.addresses import domain_key
-from recipients.database import Database, execute
+from recipients.database import Database, execute, fetch_column, integer_array
 
 
 def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Selection) -> None:
@@ -22,8 +22,20 @@ def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Se
             campaign=selection.campaign and find_campaign(db, selection.campaign).id,
             smtp_code=selection.smtp_code,
             domain=selection.domain and domain_key(selection.domain),
+            bounce_ids=None,
             days=settings.queue.keep_failed_days,
         )
+
+
+def fail_these_bounces(db: Database, settings: DeliverySettings, ids: list[int]) -> list[int]:
+    """The same for bounces named by id. Returns their failed entries' ids."""
+    given, anything = integer_array(ids), dict.fromkeys(["campaign", "smtp_code", "domain"])
+    execute(db, _FAIL, **anything, bounce_ids=given, days=settings.queue.keep_failed_days)
+    query = """
+        SELECT entry.id FROM bounce JOIN queue_entry AS entry USING (campaign_id, recipient_id)
+        WHERE bounce.id = ANY (%(ids)s::bigint[]) AND status = 'failed'
+    """
+    return fetch_column(db, query, ids=given)
 
 
 _FAIL = """
@@ -37,6 +49,7 @@ _FAIL = """
           AND (%(campaign)s::integer IS NULL OR campaign_id = %(campaign)s)
           AND (%(smtp_code)s::integer IS NULL OR smtp_code = %(smtp_code)s)
           AND (%(domain)s::text IS NULL OR split_part(address, '@', 2) = %(domain)s)
+          AND (%(bounce_ids)s::bigint[] IS NULL OR id = ANY (%(bounce_ids)s::bigint[]))
         RETURNING *
     ), placed AS (
         SELECT blocked.*, batch_id, position FROM blocked, LATERAL (

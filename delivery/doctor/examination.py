@@ -1,8 +1,10 @@
 """Runs every check. It sends no mail."""
 
 import asyncio
+import ipaddress
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import httpx
 import psycopg
@@ -24,6 +26,15 @@ from recipients.database import Database, current_time, fetch_value
 from recipients.errors import InputError, UnavailableError
 
 _WEB_SECONDS = 10
+
+
+def parse_nameserver(text: str) -> tuple[str, int]:
+    try:
+        parts = urlsplit(f"//{text}")
+        return str(ipaddress.ip_address(parts.hostname or "")), parts.port or 53
+    except ValueError:
+        advice = "Give the name server's IP address, as in 192.0.2.1 or [::1]:5353."
+        raise InputError(advice) from None
 
 
 def examine(
@@ -92,7 +103,7 @@ def _relay_remedy(refusal: Refusal) -> str:
 
 def _domains(settings: DeliverySettings, domains: list[str], records: Records) -> Iterator[Finding]:
     if not domains:
-        remedy = "Add a campaign, or give --domain."
+        remedy = "Add a campaign, or name a domain to check."
         yield warning("SPF, DKIM, DMARC", "No From domain is known yet.", remedy)
     try:
         keyring = Keyring(settings)

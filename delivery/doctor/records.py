@@ -36,7 +36,7 @@ class Records:
             sending = [] if spf.verdict is Verdict.PROBLEM else [envelope_domain]
             yield self._dmarc(domain, signing, sending)
         except dns.exception.DNSException as error:
-            remedy = "Check this machine's DNS, or name a server with --nameserver."
+            remedy = "Check this machine's DNS, or give another name server to ask."
             yield problem(f"DNS {domain}", f"The look-up failed: {error}", remedy)
 
     def _texts(self, name: str, version: str = "") -> list[str]:

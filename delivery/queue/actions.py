@@ -30,7 +30,7 @@ _BEING_SENT = "is being sent"
 # Why an action cannot be done to an entry, or NULL if it can.
 _UNLESS_SENDING = f"CASE WHEN status = 'sending' THEN '{_BEING_SENT}' END"
 _UNLESS_FAILED = "CASE WHEN status <> 'failed' THEN 'has not failed' END"
-_UNLESS_MAILABLE = f"""
+UNLESS_MAILABLE = f"""
     CASE
         WHEN status = 'sending' THEN '{_BEING_SENT}'
         WHEN status = 'sent' THEN 'was sent'
@@ -74,7 +74,7 @@ def send_again(
 ) -> Done:
     """Makes waiting entries due, and gives failed ones a full set of attempts."""
     fail_blocked_bounces(db, settings, selection)
-    return _apply(db, selection, _UNLESS_MAILABLE, _requeue, progress)[0]
+    return _apply(db, selection, UNLESS_MAILABLE, _requeue, progress)[0]
 
 
 def delete_entries(

@@ -12,6 +12,7 @@ from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import WHO, WITHOUT_PROVIDER, Outcome
 from recipients.database import Database, fetch_tuples
 from recipients.errors import InputError
+from recipients.people import ERASED_EMAIL
 
 NOT_REACHED = (Outcome.FAILED, Outcome.RETURNED, Outcome.COMPLAINED)
 
@@ -27,6 +28,19 @@ class Filters:
     enhanced_code: str | None = None
     reason: str | None = None
     provider: str | None = None
+
+    def __post_init__(self) -> None:
+        # The database would refuse it only when a download has already begun.
+        if any("\0" in str(each) for each in vars(self).values()):
+            raise InputError("A filter cannot hold a NUL character.")
+
+    def admits(self, smtp_code: int | None, enhanced_code: str | None, reason: str | None) -> bool:
+        """Whatever the provider."""
+        return (
+            self.smtp_code in (None, smtp_code or 0)
+            and self.enhanced_code in (None, enhanced_code or "")
+            and self.reason in (None, reason)
+        )
 
 
 NO_FILTERS = Filters()
@@ -55,6 +69,11 @@ class Listed(NamedTuple):
     """`failed`, or a bounce's kind."""
     entry_id: int | None
     """On a page, their queue entry if it is waiting or failed, and so can be sent again."""
+
+    @property
+    def is_known(self) -> bool:
+        """False for someone who was erased."""
+        return self.email not in (None, ERASED_EMAIL)
 
     @property
     def at(self) -> datetime | None:
@@ -101,13 +120,18 @@ def all_recipients(
     return chain.from_iterable(chunks())
 
 
-def _query(outcome: Outcome, filters: Filters, entry_id: str) -> str:
+def listed_rows(outcome: Outcome, filters: Filters, columns: str) -> str:
+    """SQL for them in order. Its values are the filters' fields, the campaign's `id` and `after`."""
     if filters.provider is not None and outcome in WITHOUT_PROVIDER:
         raise InputError(f"Those who {outcome} cannot be chosen by provider.")
     given = [_CONDITIONS[name] for name, value in vars(filters).items() if value is not None]
     return f"""
-        SELECT key, '{outcome}', email, provider, second, smtp_code, enhanced_code, reason, error,
-               kind, {entry_id}
-        FROM ({WHO[outcome]}) AS who
+        SELECT {columns} FROM ({WHO[outcome]}) AS who
         WHERE {" AND ".join(["key > %(after)s::bigint", *given])} ORDER BY block, key
     """
+
+
+def _query(outcome: Outcome, filters: Filters, entry_id: str) -> str:
+    reply = "smtp_code, enhanced_code, reason, error, kind"
+    columns = f"key, '{outcome}', email, provider, second, {reply}, {entry_id}"
+    return listed_rows(outcome, filters, columns)

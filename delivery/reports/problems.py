@@ -30,6 +30,12 @@ class Problem:
         """With `outcome`, they list exactly these recipients."""
         return Filters(self.smtp_code or 0, self.enhanced_code or "", self.reason)
 
+    def count_among(self, filters: Filters) -> int:
+        if not filters.admits(self.smtp_code, self.enhanced_code, self.reason):
+            return 0
+        is_any = filters.provider is None
+        return self.recipients if is_any else self.providers.get(str(filters.provider), 0)
+
 
 def problems_of(db: Database, campaign_id: int, outcome: Outcome) -> list[Problem]:
     """The largest group first."""

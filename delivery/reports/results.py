@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
-from campaigns.store import Campaign
+from campaigns.store import Campaign, all_campaigns
 from delivery.engagement.summary import engagement_totals_of
 from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import IN_THE_LEDGER, Outcome, left_by_link_of
@@ -58,6 +59,13 @@ class Result:
         denominator = "audience" if outcome in IN_THE_LEDGER else "sent"
         count, of = self.count(outcome), vars(self.standing.totals)[denominator]
         return None if count is None else Rate(count, of, denominator, count / of if of else None)
+
+
+def started_campaigns(db: Database, name_part: str = "") -> list[Campaign]:
+    """The newest first."""
+    wanted = name_part.strip().casefold()
+    found = [e for e in all_campaigns(db) if e.started_at and wanted in e.name.casefold()]
+    return sorted(found, key=attrgetter("started_at", "id"), reverse=True)
 
 
 def results_of(db: Database, campaigns: Sequence[Campaign]) -> list[Result]:

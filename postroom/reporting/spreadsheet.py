@@ -1,13 +1,16 @@
-"""A report's recipients as CSV."""
+"""A report's recipients, and campaigns' results, as CSV."""
 
+import io
 from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from functools import lru_cache
 from itertools import islice
 
 from delivery.reports.listing import Listed
+from delivery.reports.outcomes import Outcome
+from delivery.reports.results import Result
 from postroom.reporting.shapes import clock
-from recipients.spreadsheet import csv_cell
+from recipients.spreadsheet import csv_cell, write_csv
 
 _HEADER = "email,smtp_code,enhanced_code,reason,error,failed_at,kind,outcome,at,provider\r\n"
 _ROWS_IN_A_PIECE = 2000
@@ -28,3 +31,19 @@ def csv_pieces(recipients: Iterable[Listed], zone: tzinfo) -> Iterator[str]:
     yield _HEADER
     while piece := "".join(islice(lines, _ROWS_IN_A_PIECE)):
         yield piece
+
+
+def results_csv(results: Iterable[Result]) -> str:
+    """What is not tracked is an empty cell."""
+
+    def row(result: Result) -> list[object]:
+        standing, campaign = result.standing, result.standing.campaign
+        started = campaign.started_at and campaign.started_at.astimezone(campaign.zone)
+        about = [campaign.name, result.subject, standing.state]
+        when = started and started.isoformat(timespec="seconds")
+        return [*about, when, standing.totals.audience, *map(result.count, Outcome)]
+
+    out = io.StringIO()
+    header = ["campaign", "subject", "state", "started_at", "audience", *Outcome]
+    write_csv(out, header, map(row, results))
+    return out.getvalue()

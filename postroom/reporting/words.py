@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from delivery.reports.explanations import explain
+from delivery.reports.listing import Filters
 from delivery.reports.problems import Problem
 from delivery.reports.results import Rate
 from delivery.reports.timelines import DAY, HOUR, MINUTE, WEEK
@@ -29,6 +31,15 @@ def rate_in_words(rate: Rate) -> str:
 
 def providers_in_words(problem: Problem) -> str:
     return ", ".join(f"{name} {count:,}" for name, count in problem.providers.items())
+
+
+def group_in_words(outcome: str, filters: Filters) -> str:
+    """As in "failed, mailbox full, 552 5.2.2, at google"."""
+    title = filters.reason and explain(None, None, filters.reason).title
+    code = "no code" if filters.smtp_code == 0 else filters.smtp_code
+    codes = " ".join(str(each) for each in (code, filters.enhanced_code) if each)
+    provider = filters.provider and f"at {filters.provider}"
+    return ", ".join(filter(None, [outcome, title and title.lower(), codes, provider]))
 
 
 def by_reason(problems: list[Problem]) -> list[list[Problem]]:

@@ -16,6 +16,12 @@ from postroom.web.site import PRIVATE_HEADERS
 from recipients.database import Database
 
 
+def attachment(file_name: str) -> dict[str, str]:
+    """The headers that make a browser save the answer."""
+    naming = f"attachment; filename*=UTF-8''{quote(file_name, safe='')}"
+    return PRIVATE_HEADERS | {"Content-Disposition": naming}
+
+
 class RecipientsDownload(StreamingResponse):
     """Its transaction begins after the audit entry is written, and ends even if the client leaves."""
 
@@ -26,8 +32,7 @@ class RecipientsDownload(StreamingResponse):
     ) -> None:
         self._db = db
         pieces = csv_pieces(all_recipients(db, campaign, outcomes, filters), campaign.zone)
-        naming = f"attachment; filename*=UTF-8''{quote(campaign.name, safe='')}.csv"
-        super().__init__(pieces, headers=PRIVATE_HEADERS | {"Content-Disposition": naming})
+        super().__init__(pieces, headers=attachment(f"{campaign.name}.csv"))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with contextmanager_in_threadpool(one_moment(self._db)):

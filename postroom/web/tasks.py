@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from urllib.parse import quote
 
 import anyio
 import psycopg
@@ -12,7 +11,8 @@ from fastapi.responses import StreamingResponse
 
 from postroom.tasks.files import KeptFile, drop_file, read_part
 from postroom.tasks.store import Task, TaskState, find_task, forget_old_tasks
-from postroom.web.site import PRIVATE_HEADERS, Site
+from postroom.web.downloads import attachment
+from postroom.web.site import Site
 from recipients.errors import UnavailableError
 
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -41,11 +41,7 @@ def download(site: Site, file: KeptFile, *, only_once: bool = False) -> Streamin
                 with anyio.CancelScope(shield=True):
                     await site.call(drop_file, file.id)
 
-    headers = {
-        **PRIVATE_HEADERS,
-        "Content-Length": str(file.size_bytes),
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(file.name, safe='')}",
-    }
+    headers = attachment(file.name) | {"Content-Length": str(file.size_bytes)}
     return StreamingResponse(parts(), headers=headers, media_type=_media_type(file.name))
 
 

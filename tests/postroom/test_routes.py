@@ -102,7 +102,7 @@ def test_a_viewer_changes_nothing_and_an_editor_does_not_administer(postroom, si
     for method, path, _ in guarded(postroom, "/app"):
         if method != "GET" and path not in FOR_ONESELF:
             assert viewer.submit(path).status_code == 403, path
-        if re.match("/app/(users|tokens|audit)", path):
+        if re.match("/app/(users|tokens|audit|doctor)", path):
             assert editor.request(method, path, data={"csrf": editor.csrf}).status_code == 403
 
 

@@ -1,8 +1,8 @@
-"""Users, API tokens and the audit log."""
+"""Users and API tokens."""
 
 from fastapi import APIRouter, Response
 
-from postroom.access import audit, invitations, tokens, users
+from postroom.access import invitations, tokens, users
 from postroom.access.scopes import TOKEN_SCOPES, role_named
 from postroom.web.admin.guard import Admin
 from postroom.web.admin.view import View
@@ -10,8 +10,6 @@ from postroom.web.site import Db
 from recipients.database import Database
 
 router = APIRouter()
-
-_ENTRIES_A_PAGE = 100
 
 
 @router.get("/users")
@@ -86,12 +84,3 @@ def revoke_token(view: Admin, db: Db) -> Response:
 def _tokens(view: View, db: Database, key: str | None = None) -> Response:
     found = tokens.all_tokens(db)
     return view.page("administration/tokens.html", tokens=found, scopes=TOKEN_SCOPES, key=key)
-
-
-@router.get("/audit")
-def audit_page(view: Admin, db: Db, before: int | None = None) -> Response:
-    entries = audit.audit_entries(db, _ENTRIES_A_PAGE + 1, before)
-    has_more = len(entries) > _ENTRIES_A_PAGE
-    return view.page(
-        "administration/audit.html", entries=entries[:_ENTRIES_A_PAGE], has_more=has_more
-    )

@@ -1,0 +1,63 @@
+"""One campaign's report, in three parts that each keep up with a send."""
+
+from fastapi import APIRouter, Response
+
+from campaigns.store import Campaign, campaign_with_id
+from delivery.reports import Standing, standing_of
+from delivery.reports.listing import Filters
+from delivery.reports.report import Part, read_report
+from postroom.reporting.html import report_page
+from postroom.tasks.resending import SendGroupAgain
+from postroom.tasks.store import TaskState, latest_tasks
+from postroom.web.admin.reports.addresses import CampaignId, Reader, group_address
+from postroom.web.admin.view import Values, version_of
+from postroom.web.downloads import attachment
+from postroom.web.site import Db
+from recipients.database import Database
+
+router = APIRouter()
+
+
+@router.get("/reports/{campaign_id}")
+def report_part(
+    view: Reader, db: Db, campaign_id: CampaignId, part: Part = Part.RESULTS
+) -> Response:
+    campaign = campaign_with_id(db, campaign_id)
+    version = version_of(_state(standing_of(db, campaign)))
+    tasks = [
+        each
+        for each in latest_tasks(db, SendGroupAgain.kind)
+        if each.state is TaskState.RUNNING and each.subject.startswith(f"{campaign.name}: ")
+    ]
+    values = _values(db, campaign, part)
+    return view.page("reports/report.html", **values, version=version, tasks=tasks)
+
+
+@router.get("/reports/{campaign_id}/live")
+def live_report_part(
+    view: Reader, db: Db, campaign_id: CampaignId, part: Part = Part.RESULTS, awaited: bool = False
+) -> Response:
+    """A page that has `awaited` the start is loaded anew, since it gains its downloads."""
+    campaign = campaign_with_id(db, campaign_id)
+    if awaited and campaign.started_at:
+        return Response(status_code=205)
+    state = _state(standing_of(db, campaign))
+    return view.live("reports/figures.html", state, lambda: _values(db, campaign, part))
+
+
+@router.get("/reports/{campaign_id}/report.html")
+def download_report(_: Reader, db: Db, campaign_id: CampaignId) -> Response:
+    name = campaign_with_id(db, campaign_id).name
+    html = report_page(read_report(db, name))
+    return Response(html, headers=attachment(f"{name}.html"), media_type="text/html")
+
+
+def _state(standing: Standing) -> object:
+    return standing.state, standing.totals
+
+
+def _values(db: Database, campaign: Campaign, part: Part) -> Values:
+    def href(outcome: str, smtp_code: int | None = None, **filters: str | None) -> str:
+        return group_address(campaign.id, outcome, Filters(smtp_code, **filters))
+
+    return {"report": read_report(db, campaign.name, [part]), "part": part, "href": href}
