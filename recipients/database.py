@@ -6,7 +6,7 @@ Connections are in autocommit mode. Statements that belong together say so with 
 import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from enum import IntEnum
+from enum import IntEnum, unique
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
@@ -20,17 +20,18 @@ Row = TypeVar("Row")
 WAKE_CHANNEL = "postroom_work"
 
 
+@unique
 class Lock(IntEnum):
     """Every advisory lock with a fixed key, in one place so that no two share one."""
 
     MIGRATION = 0x706F7374_00000001
     IMPORT = 0x706F7374_00000002
-    SIGN_UP_MAILS = 0x706F7374_00000010
     RUN = 0x706F7374_00000003
     PAYLOADS = 0x706F7374_00000004
     EVENT_CALLS = 0x706F7374_00000005
     HEALTH_CALLS = 0x706F7374_00000006
     ENGAGEMENT = 0x706F7374_00000007
+    SIGN_UP_MAILS = 0x706F7374_00000008
     NEW_TASK = 0x706F7374_00000010
     FIRST_TASK = 0x706F7374_00000011
     SECOND_TASK = 0x706F7374_00000012

@@ -3,7 +3,9 @@
 CREATE TABLE installation (
     only_row    boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     -- Signs links and Message-IDs. Without it, no link in any mail sent so far works.
-    link_secret bytea NOT NULL
+    link_secret bytea NOT NULL,
+    -- When the backup was made. From a restore until a person's release, nothing is sent.
+    restored_to timestamptz
 );
 -- gen_random_uuid() is the one strong source of randomness that needs no extension.
 INSERT INTO installation (link_secret)

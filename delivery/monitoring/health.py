@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from campaigns.store import State, campaigns_by_id
 from delivery.control import holds
 from delivery.queue.claims import SINGLE_MAILS, waiting_work
+from delivery.release import WITHHELD, restored_to
 from delivery.settings import DeliverySettings
 from recipients.database import Database, current_time, fetch_all, fetch_column
 
@@ -40,6 +41,8 @@ def check_health(db: Database, settings: DeliverySettings) -> Health:
     since = min(filter(None, (each.oldest_undeliverable_since for each in queues)), default=None)
     threshold = timedelta(minutes=settings.alerts.threshold_minutes)
     problems = fetch_column(db, _HELD, relays=list(settings.relays), threshold=threshold)
+    if restored_to(db):
+        problems.insert(0, WITHHELD)
     if since and now - since >= threshold:
         waiting = sum(each.size for each in queues)
         failed = sum(each.unacknowledged for each in queues)

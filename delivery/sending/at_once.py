@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import psycopg
 
 from delivery.faults.classifier import Fault, Reason
+from delivery.release import require_released
 from delivery.sending.agenda import Agenda
 from delivery.sending.jobs import Cycle, Job
 from delivery.sending.lanes import SingleLane
@@ -38,6 +39,7 @@ def try_at_once(
     relay: str | None,
     on_sent: Callable[[Address], None],
 ) -> list[Try]:
+    require_released(db)
     cycle = Cycle(longest_wait_seconds=_LONGEST_WAIT_SECONDS, holds_relays=False)
     collector = _Collector(db, settings, on_sent)
     agenda = Agenda(db, settings, collector)

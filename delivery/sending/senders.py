@@ -8,6 +8,7 @@ import psycopg
 
 from delivery.alerts.webhooks import posting_webhooks
 from delivery.lock import become_sender, release_locks, try_run_lock
+from delivery.release import WITHHELD, require_released, restored_to
 from delivery.sending.agenda import SendersAgenda
 from delivery.sending.duties import Duties
 from delivery.sending.jobs import Cycle, Tally
@@ -31,6 +32,7 @@ def send_cycle(
     on_progress: Callable[[Tally], None] = lambda _: None,
 ) -> Tally | None:
     """Sends what is due, with `db` as the run's own session. None if another run holds the lock."""
+    require_released(db)
     if not try_run_lock(db):
         return None
     tally = Tally()
@@ -50,7 +52,9 @@ def work(
     from campaigns.images.guessing import guessing_widths  # Scheduled runs have no use for it.
 
     tally = Tally()
-    db: Database | None = connect()
+    db: Database | None = _once_released(connect(), cycle, lambda: on_progress(tally))
+    if db is None:
+        return tally
     with posting_webhooks(connect, settings), guessing_widths(connect):
         while time.monotonic() < cycle.ends_at:
             try:
@@ -62,11 +66,25 @@ def work(
                 if db:
                     log.warning("Waiting for the database: %s", error)
                 time.sleep(_RECONNECT_SECONDS)
+                on_progress(tally)
             finally:
                 if db:
                     db.close()
                 db = None
     return tally
+
+
+def _once_released(db: Database, cycle: Cycle, on_tick: Callable[[], None]) -> Database | None:
+    """None if the cycle ends first."""
+    if restored_to(db):
+        log.warning(WITHHELD)
+    while restored_to(db):
+        if time.monotonic() >= cycle.ends_at:
+            db.close()
+            return None
+        time.sleep(_RECONNECT_SECONDS)
+        on_tick()
+    return db
 
 
 def _shared_run_lock(db: Database) -> Callable[[], bool]:

@@ -69,7 +69,7 @@ def enqueue(
     """Returns the id of the stored mail, and of each recipient's entry."""
     with db.transaction():
         lock_transaction(db, Lock.PAYLOADS, shared=True)
-        file_name = _write(_folder(settings), mail.message) if mail.has_attachments else None
+        file_name = _write(settings, mail.message) if mail.has_attachments else None
         mail_id = fetch_value(
             db,
             """
@@ -115,7 +115,7 @@ def load_payload(db: Database, settings: DeliverySettings, entry_id: int) -> Pay
         raise InputError(f"Entry {entry_id} is no single mail. Try `postroom campaign preview`.")
     message = stored.message
     if stored.payload_file:
-        path = _folder(settings) / stored.payload_file
+        path = payload_folder(settings) / stored.payload_file
         try:
             message = path.read_bytes()
         except OSError as error:
@@ -152,7 +152,7 @@ def rewrite_payloads(
             log.warning("Entry %s was not searched. %s", entry_id, error)
             continue
         if (message := rewrite(payload)) != payload.message:
-            file_name = _write(_folder(settings), message) if payload.is_in_file else None
+            file_name = _write(settings, message) if payload.is_in_file else None
             digest, inline = hashlib.sha256(message).digest(), None if file_name else message
             execute(db, replacing, id=entry_id, sha256=digest, file=file_name, message=inline)
 
@@ -183,7 +183,7 @@ def discard_spent(db: Database, settings: DeliverySettings, mail_ids: Collection
         archive=settings.single_mails.archive,
     )
     for name in filter(None, names):
-        (_folder(settings) / name).unlink(missing_ok=True)
+        (payload_folder(settings) / name).unlink(missing_ok=True)
 
 
 def sweep(db: Database, settings: DeliverySettings) -> int:
@@ -195,29 +195,36 @@ def sweep(db: Database, settings: DeliverySettings) -> int:
                OR NOT EXISTS (SELECT FROM queue_entry WHERE mail_id = single_mail.id))
     """
     discard_spent(db, settings, fetch_column(db, spent))
-    files = {path.name: path for path in _folder(settings).glob("*.eml")}
+    files = {path.name: path for path in payload_folder(settings).glob("*.eml")}
     with db.transaction():
         lock_transaction(db, Lock.PAYLOADS)  # Whoever wrote one of those files has committed now.
-    needed = fetch_column(db, "SELECT payload_file FROM single_mail WHERE payload_file IS NOT NULL")
-    orphans = files.keys() - set(needed)
+    orphans = files.keys() - set(needed_files(db))
     for name in orphans:
         files[name].unlink(missing_ok=True)
     return len(orphans)
 
 
-def _folder(settings: DeliverySettings) -> Path:
+def needed_files(db: Database) -> list[str]:
+    return fetch_column(db, "SELECT payload_file FROM single_mail WHERE payload_file IS NOT NULL")
+
+
+def payload_folder(settings: DeliverySettings) -> Path:
     return settings.home / "payloads"
 
 
-def _write(folder: Path, message: bytes) -> str:
-    folder.mkdir(mode=0o700, exist_ok=True)
-    path = folder / f"{secrets.token_hex(16)}.eml"
-    path.touch(mode=0o600, exist_ok=False)
+def write_payload_file(path: Path, message: bytes) -> None:
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    path.touch(mode=0o600)
     path.write_bytes(message)
-    for each in (path, folder, folder.parent):
+    for each in (path, path.parent, path.parent.parent):
         descriptor = os.open(each, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-    return path.name
+
+
+def _write(settings: DeliverySettings, message: bytes) -> str:
+    name = f"{secrets.token_hex(16)}.eml"
+    write_payload_file(payload_folder(settings) / name, message)
+    return name

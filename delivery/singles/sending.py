@@ -12,6 +12,7 @@ from delivery.faults.classifier import Fault
 from delivery.monitoring.heartbeat import fresh_workers
 from delivery.queue.claims import ClaimedEntry
 from delivery.queue.entries import EntryStatus, find_entry
+from delivery.release import restored_to
 from delivery.sending.at_once import Try, try_at_once
 from delivery.sending.recorder import Recorder
 from delivery.settings import DeliverySettings
@@ -78,7 +79,7 @@ def _send(
     mode: Mode,
     keep: Callable[[Outcomes], None],
 ) -> Outcomes:
-    if mode is Mode.QUEUED and fresh_workers(db):
+    if (mode is Mode.QUEUED and fresh_workers(db)) or (mode is not Mode.DIRECT and restored_to(db)):
         with db.transaction():
             _, entry_ids = enqueue(db, settings, mail, recipients)
             outcomes = {

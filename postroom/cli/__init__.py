@@ -37,6 +37,9 @@ _COMMANDS = {
     "user": "access:user",
     "token": "access:token",
     "audit": "access:audit_log",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
+    "release": "backup:release",
     "db": "setup:db",
 }
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from math import inf
+from pathlib import Path
 
 import click
 
@@ -69,7 +70,12 @@ def _bytes(_: click.Context, __: click.Parameter, size: str | None) -> float:
 @click.option(
     "--memory-limit", callback=_bytes, metavar="SIZE", help="End on using more, such as 256M."
 )
-def worker(time_limit: float | None, memory_limit: float) -> None:
+@click.option(
+    "--heartbeat-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Touch it every second, unless the worker hangs.",
+)
+def worker(time_limit: float | None, memory_limit: float, heartbeat_file: Path | None) -> None:
     """Send campaigns, retries and single mails as they come due, until stopped."""
     import psutil
 
@@ -77,17 +83,19 @@ def worker(time_limit: float | None, memory_limit: float) -> None:
     began = checked_at = time.monotonic()
     cycle = Cycle(ends_at=began + (time_limit or inf), is_continuous=True)
 
-    def watch_memory(_: Tally) -> None:
+    def each_second(_: Tally) -> None:
         nonlocal checked_at
         if time.monotonic() > checked_at + 1:
             checked_at = time.monotonic()
+            if heartbeat_file:
+                heartbeat_file.touch()
             if (used := psutil.Process().memory_info().rss) > memory_limit:
                 click.echo(f"Ending at the memory limit, with {used // 2**20} MB in use.", err=True)
                 checked_at = inf
                 cycle.stop()
 
     with stopped_by_signals(cycle):
-        tally = work(home().connect, settings, cycle, watch_memory)
+        tally = work(home().connect, settings, cycle, each_second)
     _summarise(tally, began)
 
 

@@ -1,0 +1,45 @@
+"""Writes a backup of one moment, while senders and the server go on."""
+
+import io
+import logging
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from delivery.settings import DeliverySettings
+from delivery.singles.payloads import needed_files, payload_folder
+from postroom.backups import catalogue
+from postroom.backups.manifest import MANIFEST, Manifest, payload_member, table_member
+from postroom.database.migrations import schema_version
+from recipients.database import Database, current_time
+
+log = logging.getLogger(__name__)
+
+
+def write_backup(db: Database, settings: DeliverySettings, file: IO[bytes]) -> Manifest:
+    with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive, db.transaction():
+        db.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        db.execute(catalogue.PLAIN_SESSION)
+        manifest = Manifest(
+            schema_version=schema_version(db),
+            made_at=current_time(db),
+            columns=catalogue.lasting_columns(db),
+            sequences=catalogue.used_sequences(db),
+            payloads=[],
+        )
+        for name in needed_files(db):  # First, since a sender removes each once it is delivered.
+            try:
+                message = (payload_folder(settings) / name).read_bytes()
+            except FileNotFoundError:
+                log.warning("The payload %s is gone, as it is once its mail is delivered.", name)
+                continue
+            archive.writestr(payload_member(name), message)
+            manifest.payloads.append(name)
+        for table, columns in manifest.columns.items():
+            member = archive.open(table_member(table), "w", force_zip64=True)
+            with (
+                io.BufferedWriter(member, 2**20) as rows,
+                db.cursor().copy(catalogue.copy_statement(table, columns, "TO STDOUT")) as copy,
+            ):
+                rows.writelines(copy)
+        archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
