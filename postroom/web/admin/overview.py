@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Response
 
+from campaigns.store import campaign_by_name
 from delivery.monitoring.activity import Activity, read_activity
 from delivery.monitoring.beginnings import Beginnings, read_beginnings
 from delivery.monitoring.health import check_health
@@ -14,6 +15,7 @@ from delivery.reports.results import results_of
 from delivery.reports.standings import latest_ended
 from postroom.access.scopes import Scope
 from postroom.tasks.store import Task, running_tasks
+from postroom.tasks.ticks import Tick
 from postroom.web.admin.guard import user_with
 from postroom.web.admin.progress import progress_values
 from postroom.web.admin.view import Values, View, version_of
@@ -27,6 +29,23 @@ Reader = Annotated[View, user_with(Scope.CAMPAIGNS_READ)]
 _RESULTS_SHOWN = 5
 # Opens, returns and the age of what waits change with no trace that is cheap to read.
 _SUMMARY_SECONDS = 60
+
+_ITS_CAMPAIGN = "/app/campaigns"
+# By kind: what a task is doing, and the page that follows it. Those that programs start have none.
+_TASKS = {
+    "import file": ("Importing {subject}", "/app/import/{id}"),
+    "import recipients": ("Importing people into {subject}", ""),
+    "export list": ("Exporting the list {subject}", "/app/exports/{id}"),
+    "delete list": ("Deleting the list {subject}", "/app/deletions/{id}"),
+    "check campaign": ("Checking {subject}", _ITS_CAMPAIGN),
+    "review campaign": ("Checking {subject}", _ITS_CAMPAIGN),
+    "schedule campaign": ("Scheduling {subject}", _ITS_CAMPAIGN),
+    "save campaign": ("Changing {subject}", _ITS_CAMPAIGN),
+    "apply campaign changes": ("Changing {subject}", _ITS_CAMPAIGN),
+    "change entries": ("Working through the queue", "/app/queue/tasks/{id}"),
+    "send group again": ("Sending again: {subject}", "/app/queue"),
+    "run doctor": ("Checking the set-up", "/app/doctor"),
+}
 
 
 @dataclass(frozen=True)
@@ -59,12 +78,24 @@ def summary_part(view: Reader, db: Db) -> Response:
 
 
 def _read_now(view: View, db: Database) -> _Now:
-    tasks = [each for each in running_tasks(db) if view.may(each.scope)]
+    tasks = [each for each in running_tasks(db) if view.may(each.scope) and each.kind != Tick.kind]
     return _Now(read_activity(db), read_beginnings(db), tasks)
 
 
 def _now_values(view: View, db: Database, now: _Now) -> Values:
-    return {**vars(now), **progress_values(view, db, now.activity)}
+    return {
+        **progress_values(view, db, now.activity),
+        "beginnings": now.beginnings,
+        "tasks": [(each, *_title_and_page(db, each)) for each in now.tasks],
+    }
+
+
+def _title_and_page(db: Database, task: Task) -> tuple[str, str]:
+    title, page = _TASKS.get(task.kind, (f"{task.kind.capitalize()} {{subject}}", ""))
+    if page == _ITS_CAMPAIGN:
+        campaign = campaign_by_name(db, task.subject)
+        page = f"{page}/{campaign.id}" if campaign else ""
+    return title.format(subject=task.subject), page.format(id=task.id)
 
 
 def _summary_state(db: Database) -> object:

@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from delivery.monitoring.activity import read_activity, times_left
+from delivery.pacing.reputation import stop_campaign
+from delivery.providers import OTHER
 from postroom.settings import load_settings
 from postroom.tasks import store
 from tests.harness.app import html_of, text_of
@@ -96,9 +98,27 @@ def test_it_warns_of_a_silent_sender_and_an_unhealthy_queue(postroom, entry_ids,
     assert "Needs you" in health and "1 waiting, 2 failed and not acknowledged" in health
 
 
+def test_it_says_why_a_campaign_has_stopped(postroom, entry_ids, tab):
+    settings = load_settings(postroom.home)
+    stop_campaign(postroom.db, settings, 1, "weekly", "gmail", "It said <b>no</b>.")
+    stop_campaign(postroom.db, settings, 1, "weekly", OTHER, "Too many were blocked.")
+    postroom.move_clock(timedelta(hours=2))
+    tab.reload()
+    tab.sees("Its mail to gmail is held until you resume it. It said <b>no</b>.")
+    tab.sees("It has paused itself. Too many were blocked.")
+    tab.check_page("overview-troubled")
+
+
 def test_a_task_is_shown_only_to_those_who_may_follow_it(postroom, signed_in):
     task_id = store.add_task(postroom.db, "change entries", "", "user:bob", "queue:write", True)
-    assert f"/app/queue/tasks/{task_id}" in signed_in("editor").get("/app").text
+    postroom.import_people(readers(1))
+    postroom.add_campaign("{0}")
+    store.add_task(postroom.db, "check campaign", "{0}", "user:bob", "campaigns:write", True)
+    links = html_of(signed_in("editor").get("/app")).css("#tasks a")
+    assert [(each.text(), each.attributes["href"]) for each in links] == [
+        ("Working through the queue", f"/app/queue/tasks/{task_id}"),
+        ("Checking {0}", "/app/campaigns/1"),
+    ]
     assert "In the background" not in signed_in("viewer").get("/app").text
 
 

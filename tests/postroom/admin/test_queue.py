@@ -122,7 +122,10 @@ def test_all_that_match_spares_others_and_those_that_came_later(postroom, relay,
     postroom.send_campaign(["late@example.org"], "second")
     admin.submit("/app/queue/delete?status=failed", all_up_to=max(entry_ids.values()))
     assert statuses(postroom) == {LATER: "queued", "late@example.org": "failed"}
-    assert last_logged(postroom) == ("delete entries", "all 2 ?status=failed")
+    assert last_logged(postroom) == ("delete entries", "all 2 status failed")
+    admin.submit("/app/queue/delete?q=late@example.org", all_up_to=999)
+    postroom.run("recipients", "erase", "late@example.org", "--yes")
+    assert "example.org" not in str(postroom.json("audit"))
 
 
 def test_many_are_left_to_a_task(postroom, relay, admin, monkeypatch):

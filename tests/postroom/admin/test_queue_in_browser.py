@@ -1,7 +1,10 @@
 """The Queue page in a real browser. Its clock stands still unless a test moves it."""
 
+import re
+
 import pytest
 
+from postroom.tasks import store
 from tests.harness.backlog import FULL, GONE, LATER, LONG_ERROR
 from tests.harness.driver import readers
 
@@ -198,7 +201,7 @@ def test_an_address_is_corrected_and_a_refused_one_is_kept(
     field.fill("gone at gmail")
     on_lists.check()
     field.press("Enter")
-    page.expect(page.get_by_role("alert")).to_be_visible()
+    page.expect(field).to_have_accessible_description(re.compile("no @ sign"))
     page.expect(field).to_have_value("gone at gmail")
     page.expect(field).to_be_focused()
     page.check_page("queue-correcting")
@@ -243,3 +246,17 @@ def test_bulk_actions_reach_ticked_rows_or_all_that_match(postroom, relay, entry
     tab.press_button("Filter")
     tab.sees("No delivery matches")
     tab.check_page("queue-no-match")
+
+
+def test_long_work_is_found_again_and_ends_on_the_queue_with_its_result(postroom, tab):
+    task_id = store.add_task(
+        postroom.db, "change entries", "Deleting", "user:ada", "queue:write", True
+    )
+    store.take_on(postroom.db, task_id)
+    store.note_progress(postroom.db, task_id, "Deleting", 1000, 3000)
+    tab.goto("/app")
+    tab.follow("Working through the queue")
+    tab.check_page("queue-task")
+    store.note_result(postroom.db, task_id, {"entries": 2998, "left_out": {"is being sent": 2}})
+    store.finish_task(postroom.db, task_id)
+    tab.sees("2,998 deliveries deleted. 2 left out, as each is being sent.")

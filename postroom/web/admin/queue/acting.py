@@ -101,7 +101,7 @@ def _act(view: View, db: Database, filters: Filters, action: Action) -> Response
             filters = replace(filters, before=None)
             selection = replace(filters.selection, up_to_id=_id(newest))
             count = count_matches(db, selection).total
-            view.actor.subject = f"all {count:,} {filters.address('')}".strip()
+            view.actor.subject = f"all {count:,} {filters.in_words}".strip()
             if count > MOST_WITHOUT_A_TASK:
                 task_id = tasks.start(view, db, ChangeEntries(action, selection, count))
                 return view.redirect(filters.address(f"/app/queue/tasks/{task_id}"))

@@ -32,7 +32,13 @@ class Filters:
 
     @property
     def are_set(self) -> bool:
-        return bool(self.address("", before=None))
+        return bool(self.in_words)
+
+    @property
+    def in_words(self) -> str:
+        """For the audit log. An address stays as it is spelled, so that erasure can find it."""
+        given = vars(self) | {"before": None}
+        return ", ".join(f"{name} {value}" for name, value in given.items() if value)
 
     @property
     def selection(self) -> Selection:

@@ -1,4 +1,4 @@
-// The Queue page: its empty state, ticking rows, editing addresses, and closing tooltips.
+// The Queue page: its empty state, ticking rows, editing addresses, and its tooltips.
 
 const byId = (id) => document.getElementById(id);
 const rowBoxes = () => [...document.querySelectorAll(".deliveries [form=bulk]")];
@@ -61,7 +61,14 @@ document.addEventListener("keydown", ({ key, target }) => {
   document.body.classList.add("tips-closed");
 });
 for (const name of ["pointerover", "focusin"]) {
-  document.addEventListener(name, () => document.body.classList.remove("tips-closed"));
+  document.addEventListener(name, ({ target }) => {
+    document.body.classList.remove("tips-closed");
+    const holder = target.closest(".has-tip");
+    if (!holder) return;
+    const { top, bottom } = holder.getBoundingClientRect();
+    const height = holder.querySelector(".tip").offsetHeight;
+    holder.classList.toggle("upward", bottom + height > innerHeight && top > height);
+  });
 }
 
 document.addEventListener("replaced", refresh);
