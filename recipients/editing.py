@@ -74,7 +74,7 @@ def edit_recipient(db: Database, email: str, changes: Changes, source: str) -> N
         for name in changes.add_lists:
             _change_list(db, _JOIN, person, ensure_list(db, name, given), source)
         for name in changes.remove_lists:
-            _change_list(db, _REMOVE, person, find_list(db, name).id, source)
+            _change_list(db, removal("id = %(id)s"), person, find_list(db, name).id, source)
 
 
 def _typed(db: Database, typed: Mapping[str, FieldValue]) -> dict[str, object]:
@@ -107,14 +107,21 @@ _JOIN = """
     INSERT INTO membership (list_id, recipient_id, consent_id) SELECT %(list)s, %(id)s, id FROM logged
 """
 
-# An import's one row stands for its members only while they are members, so they get a copy.
-_REMOVE = """
-    WITH removed AS (
-        DELETE FROM membership WHERE (list_id, recipient_id) = (%(list)s, %(id)s) RETURNING consent_id
-    )
-    INSERT INTO consent_log (address, list_id, action, source, made_at)
-    SELECT %(address)s, list_id, action, source, made_at FROM consent_log
-    WHERE id IN (TABLE removed) AND address IS NULL
-    UNION ALL
-    SELECT %(address)s, %(list)s, 'removed', %(source)s, now() FROM removed
-"""
+
+def removal(who: str) -> str:
+    """The statement that takes members off `%(list)s`, by `%(source)s`. `who` is SQL of our own.
+
+    An import's one row in the log stands for its members only while they are such, so they get a copy.
+    """
+    return f"""
+        WITH removed AS (
+            DELETE FROM membership USING recipient
+            WHERE list_id = %(list)s AND recipient_id = recipient.id AND {who}
+            RETURNING address, consent_id
+        )
+        INSERT INTO consent_log (address, list_id, action, source, made_at)
+        SELECT removed.address, list_id, action, source, made_at
+        FROM removed JOIN consent_log ON id = consent_id AND consent_log.address IS NULL
+        UNION ALL
+        SELECT address, %(list)s, 'removed', %(source)s, now() FROM removed
+    """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from recipients.addresses import Address, parse_address
-from recipients.database import Database, execute, fetch_many, fetch_one, integer_array
+from recipients.database import Database, execute, fetch_many, fetch_one, fetch_value, integer_array
 from recipients.errors import NotFoundError
 
 ERASED_EMAIL = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
@@ -33,6 +33,23 @@ def find_recipient(db: Database, email: str) -> Recipient:
 
 def recipient_by_id(db: Database, recipient_id: int) -> Recipient | None:
     return fetch_one(db, Recipient, f"{_SELECT} WHERE id = %(id)s", id=recipient_id)
+
+
+def email_of(db: Database, found_id: int) -> str:
+    """By an id that a search has given, which may be an unconfirmed sign-up's."""
+    query = """
+        SELECT email FROM recipient WHERE id = %(id)s AND NOT is_erased
+        UNION ALL
+        SELECT email FROM sign_up WHERE id = %(id)s
+    """
+    if email := fetch_value(db, query, id=found_id):
+        return str(email)
+    raise NotFoundError("There is no such person. They may have been erased.")
+
+
+def highest_recipient_id(db: Database) -> int:
+    """Tells at once about how many there are."""
+    return int(fetch_value(db, "SELECT coalesce(max(id), 0) FROM recipient"))
 
 
 def load_recipients(db: Database, ids: list[int]) -> dict[int, Recipient]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from recipients.addresses import parse_address
 from recipients.audience import barred, reading_everyone
+from recipients.consent import Status
 from recipients.database import Database, fetch_all, fetch_one, fetch_value
 from recipients.errors import InputError
 from recipients.lists import find_list
@@ -19,6 +20,8 @@ class Search:
     filter: str | None = None
     segment: str | None = None
     list_name: str | None = None
+    status: Status | None = None
+    """On the list, if one is named."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +83,24 @@ def _conditions(db: Database, search: Search) -> tuple[str, str, Conditions]:
         parts.append(conditions.of_segment(search.segment))
     if list_ids:
         parts.append(conditions.on_lists(list_ids))
-    return " AND ".join(parts), barred(conditions, list_ids), conditions
+    bars = barred(conditions, list_ids)
+    if search.status is Status.SUBSCRIBED:
+        parts.append(f"address NOT IN (SELECT address FROM {bars})")
+    elif search.status:
+        statuses = (
+            f"SELECT DISTINCT ON (address) address, status FROM {bars} ORDER BY address, rank"
+        )
+        wanted = conditions.bind(search.status.value)
+        parts.append(
+            f"address IN (SELECT address FROM ({statuses}) AS bar WHERE status = {wanted})"
+        )
+    return " AND ".join(parts), bars, conditions
 
 
 def _unconfirmed(db: Database, conditions: Conditions, search: Search) -> str:
     """A FROM and a WHERE. Filters and segments choose audiences, so they find no such people."""
-    if search.filter is not None or search.segment is not None:
+    is_audience = search.filter is not None or search.segment is not None
+    if is_audience or search.status not in (None, Status.UNCONFIRMED):
         among = "false"
     elif search.list_name is not None:
         among = f"list_id = {conditions.bind(find_list(db, search.list_name).id)}"

@@ -115,7 +115,7 @@ def request_sign_up(
     name = " ".join(asked.first_name.split())
     if len(name) > MAX_NAME_LENGTH or any(character < " " for character in name):
         raise BadEntryError(NAME_FIELD, f"A name is text of up to {MAX_NAME_LENGTH} characters.")
-    ids = {each.name: each.id for each in open_lists(db)}
+    ids = {its: each.id for each in open_lists(db) for its in each.names}
     if not asked.list_names or not ids.keys() >= set(asked.list_names):
         raise BadEntryError("list", "Choose among the lists that are open for sign-up.")
     per_client = RateLimit("sign-up-client", per_client_per_hour, timedelta(hours=1))

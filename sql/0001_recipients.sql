@@ -44,11 +44,17 @@ CREATE TABLE list (
     title       text,
     description text,
     -- Whether anyone may sign up for it.
-    is_open     boolean NOT NULL DEFAULT false CHECK (title IS NOT NULL OR NOT is_open)
+    is_open     boolean NOT NULL DEFAULT false CHECK (title IS NOT NULL OR NOT is_open),
+    -- They still find it, since campaigns, segments, scripts and forms on other sites hold names.
+    former_names text[] NOT NULL DEFAULT '{}',
+    -- Its row stays, for the consent log and so that its opt-outs hold if the name is used again.
+    is_deleted  boolean NOT NULL DEFAULT false,
+    -- Its rows in `membership`.
+    members     integer NOT NULL DEFAULT 0
 );
 
 -- No foreign keys: their checks, row by row, take longer than the rest of an import together.
--- Neither a list nor a recipient is ever deleted.
+-- The row of a list or a recipient is never deleted.
 CREATE TABLE membership (
     list_id      integer NOT NULL,
     recipient_id integer NOT NULL,
@@ -56,6 +62,18 @@ CREATE TABLE membership (
     consent_id   bigint NOT NULL,
     PRIMARY KEY (list_id, recipient_id)
 );
+
+-- Whoever changes `membership` holds the import lock, so nobody waits for the list's row.
+CREATE FUNCTION count_members() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE list SET members = members + CASE TG_OP WHEN 'INSERT' THEN people ELSE -people END
+    FROM (SELECT list_id, count(*) AS people FROM changed GROUP BY 1) AS change WHERE id = list_id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER joining_counted AFTER INSERT ON membership
+    REFERENCING NEW TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION count_members();
+CREATE TRIGGER leaving_counted AFTER DELETE ON membership
+    REFERENCING OLD TABLE AS changed FOR EACH STATEMENT EXECUTE FUNCTION count_members();
 
 -- A request to join lists. It stands apart from `recipient` and `membership`, so that a stranger
 -- changes nobody's data and never waits for an import.
@@ -89,7 +107,8 @@ CREATE VIEW unconfirmed AS
 
 CREATE TABLE segment (
     name   text PRIMARY KEY,
-    filter text NOT NULL
+    filter text NOT NULL,
+    id     integer GENERATED ALWAYS AS IDENTITY UNIQUE
 );
 
 -- Opt-outs and suppressions are kept by address and have no unique key, so that writing one never

@@ -197,3 +197,7 @@ CREATE VIEW campaign_fact AS
 
 CREATE VIEW segment_use AS
     SELECT segment, name AS campaign FROM campaign WHERE started_at IS NULL AND state <> 'cancelled';
+
+CREATE VIEW list_use AS
+    SELECT unnest(list_ids || excluded_list_ids) AS list_id, name AS campaign FROM campaign
+    WHERE state IN ('draft', 'scheduled', 'paused') OR state = 'sending' AND NOT finish_announced;

@@ -19,6 +19,7 @@ from recipients.consent import Status
 from recipients.errors import InputError
 from recipients.exporting import ExportFormat, export_list
 from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.importing.batches import NOT_UNDERSTOOD
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.run import ImportResult, MappedColumn, import_file
 from recipients.lists import find_list
@@ -250,5 +251,7 @@ def _warnings(result: ImportResult, rejected: Path | None) -> Iterator[str]:
         yield f"{rejection.file}, line {rejection.line}: {rejection.reason}"
     if more := result.rejected - len(result.rejections):
         yield f"… and {counted(more, 'more row')}."
+    if any(each.reason.endswith(NOT_UNDERSTOOD) for each in result.rejections):
+        yield "--rename COLUMN=FIELD imports a column as a plain field."
     if rejected:
         yield f"The rejected rows are in {rejected}. Correct them there, and import that file."

@@ -64,6 +64,11 @@ class Job(ABC):
     def is_audited(self) -> bool:
         return True
 
+    @property
+    def first_result(self) -> object:
+        """What the task has to show from the moment that it exists."""
+        return None
+
     @abstractmethod
     def run(self, work: Work) -> object:
         """Returns what can be written as JSON, such as a dataclass."""
@@ -71,7 +76,10 @@ class Job(ABC):
 
 def start_task(db: Database, home: Home, job: Job, actor: str) -> int:
     """Returns the task's id at once. What succeeds is entered in the audit log under `actor`."""
-    task_id = store.add_task(db, job.kind, job.subject, actor, job.scope, job.takes_turn)
+    with db.transaction():
+        task_id = store.add_task(db, job.kind, job.subject, actor, job.scope, job.takes_turn)
+        if job.first_result:
+            store.note_result(db, task_id, job.first_result)
     threading.Thread(target=_see_through, args=[home, task_id, job, actor], daemon=True).start()
     return task_id
 

@@ -41,7 +41,7 @@ class SampleUpload(Job):
 
     def run(self, work: Work) -> Sample:
         work.progress("Reading")
-        return Sample(self.file.id, glance_at(_upload(work.db, self.file), self.sheets))
+        return Sample(self.file.id, glance_at(upload_of(work.db, self.file), self.sheets))
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,13 @@ class Import(Job):
     def run(self, work: Work) -> Imported:
         db, dry_run = work.db, self.options.dry_run
         options = replace(
-            self.options, unsubscribed=_upload(db, self.unsubscribed) if self.unsubscribed else None
+            self.options,
+            unsubscribed=upload_of(db, self.unsubscribed) if self.unsubscribed else None,
         )
         with _draft() as rejected:
             result = import_file(
                 db,
-                _upload(db, self.file),
+                upload_of(db, self.file),
                 self.list_name,
                 options,
                 open_rejected=lambda: nullcontext(rejected),
@@ -122,7 +123,7 @@ class Export(Job):
             return keep_file(work.db, f"{self.list_name.replace('/', '-')}.{self.form}", out.buffer)
 
 
-def _upload(db: Database, file: KeptFile) -> Upload:
+def upload_of(db: Database, file: KeptFile) -> Upload:
     return Upload(file.name, read_file(db, file))
 
 

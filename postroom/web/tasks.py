@@ -8,6 +8,7 @@ import anyio
 import psycopg
 from fastapi import FastAPI
 from fastapi.responses import StreamingResponse
+from starlette.responses import ContentStream
 
 from postroom.tasks.files import KeptFile, drop_file, read_part
 from postroom.tasks.store import Task, TaskState, find_task, forget_old_tasks
@@ -41,8 +42,12 @@ def download(site: Site, file: KeptFile, *, only_once: bool = False) -> Streamin
                 with anyio.CancelScope(shield=True):
                     await site.call(drop_file, file.id)
 
+    return file_response(file, parts())
+
+
+def file_response(file: KeptFile, parts: ContentStream) -> StreamingResponse:
     headers = attachment(file.name) | {"Content-Length": str(file.size_bytes)}
-    return StreamingResponse(parts(), headers=headers, media_type=_media_type(file.name))
+    return StreamingResponse(parts, headers=headers, media_type=_media_type(file.name))
 
 
 def _media_type(name: str) -> str:

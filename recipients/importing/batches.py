@@ -31,6 +31,9 @@ from recipients.tables import (
 
 Item = TypeVar("Item")
 
+NOT_UNDERSTOOD = (
+    "is not understood. If the column is not about consent, import it as a plain field."
+)
 _BATCH_CELLS = 3000  # Larger ones outlive the young generations of the garbage collector.
 _NO_ADDRESS = Address("", "")
 
@@ -146,10 +149,7 @@ class _Rows:
         if status:
             return status.value, None
         column, cell = columns[read.index(None)], cells[read.index(None)]
-        return f"unknown: {cell}", (
-            f"Its {column.name} {cell[:100]!r} is not understood. If the column is not about "
-            f"consent, add --rename {column.name}=FIELD."
-        )
+        return f"unknown: {cell}", f"Its {column.name} {cell[:100]!r} {NOT_UNDERSTOOD}"
 
     def _tags(self) -> list[tuple[str, ...]]:
         tags: list[tuple[str, ...]] = [()] * len(self._lines)

@@ -12,6 +12,7 @@ from recipients.fields import RESERVED_NAMES, FieldType
 from recipients.importing import statuses
 from recipients.importing.headers import SAMPLE_ROWS, find_header, is_address, is_address_heading
 from recipients.importing.options import ImportOptions
+from recipients.importing.questions import Doubt, QuestionError
 from recipients.tables import (
     MAX_CELL_LENGTH,
     Row,
@@ -84,28 +85,37 @@ def lay_out(table: Table, options: ImportOptions) -> Layout | None:
     data = [cells for _, cells in sample[start:]]
     headings = [""] * max(map(len, data), default=0) if header is None else sample[header][1]
     values = [[row[at] for row in data if any(row[at : at + 1])] for at in range(len(headings))]
-    columns = [_column(at, heading) for at, heading in enumerate(headings)]
+    columns = [plain_column(at, heading) for at, heading in enumerate(headings)]
+    plain = [column for column in columns if column.role is None]
     used = {given for given in named_columns(options) if any(c.answers_to(given) for c in columns)}
     columns = [_as_told(column, options) for column in columns]
     if (email := _address_column(table.name, columns, values, options)) is None:
         return None
     columns[email.at] = replace(email, role=Role.EMAIL)
-    names = [column.name for column in columns if column.role is None]
+    # What a heading says of the whole file holds even if its column is left out.
+    names = [column.name for column in plain if columns[column.at].role is not Role.FIELD]
+    tool = statuses.tool_of([column.name for column in plain])
+    columns = recognised(columns, values)
+    has_status = any(column.rule for column in columns)
+    return Layout(
+        table,
+        None if header is None else sample[header][0],
+        columns,
+        chain(first[start:], table.rows),
+        tool,
+        statuses.status_of_file(table.name, tool, names, has_status, options),
+        used,
+    )
+
+
+def recognised(columns: list[Column], values: list[list[str]]) -> list[Column]:
+    """Gives a role to each column that has none, by its name or its first values."""
     columns = [column if column.role else _by_name(column, values[column.at]) for column in columns]
     if not any(column.rule for column in columns):
         columns = [
             column if column.role else _by_values(column, values[column.at]) for column in columns
         ]
-    has_status = any(column.rule for column in columns)
-    return Layout(
-        table,
-        None if header is None else sample[header][0],
-        list(_name_fields(columns)),
-        chain(first[start:], table.rows),
-        statuses.tool_of(names),
-        statuses.status_of_file(table.name, names, has_status, options),
-        used,
-    )
+    return list(_name_fields(columns))
 
 
 def named_columns(options: ImportOptions) -> set[str]:
@@ -137,7 +147,7 @@ def _checked(where: str, cells: list[str]) -> list[str]:
     return tidy(cells[: 2**10])
 
 
-def _column(at: int, heading: str) -> Column:
+def plain_column(at: int, heading: str) -> Column:
     stated = _STATED_TYPE.fullmatch(heading)
     name = field_name(stated[1] if stated else heading) or f"column_{at + 1}"
     if stated:
@@ -171,9 +181,10 @@ def _address_column(
         found = [column for column in free if is_address_heading(column.heading)]
         found = found or [column for column in free if any(map(is_address, values[column.at]))]
     if len(found) > 1:
-        raise InputError(
-            f"{file_name} has more than one column of addresses: {_listed(found)}. Choose one by "
-            "its heading or number with --email-column."
+        raise QuestionError(
+            Doubt.ADDRESS_COLUMN,
+            f"{file_name} has more than one column of addresses: {_listed(found)}.",
+            "Choose one by its heading or number with --email-column.",
         )
     return next(iter(found), None)
 

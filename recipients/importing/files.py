@@ -31,6 +31,23 @@ def read_tables(upload: Upload, sheets: Sequence[str]) -> Iterator[Table]:
     return _Unpacker().tables(upload, sheets, packed=False)
 
 
+def files_in(upload: Upload) -> list[str]:
+    """The names among which `sheets` chooses, if it is a zip that could be read."""
+    if not upload.data.startswith(_ZIP):
+        return []
+    with zipfile.ZipFile(io.BytesIO(upload.data)) as archive:
+        is_workbook = _WORKBOOK_PARTS.intersection(archive.namelist())
+        return [] if is_workbook else [member.filename for member in _visible(archive)]
+
+
+def _visible(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+
+
 class _Unpacker:
     def __init__(self) -> None:
         self._unpacked_bytes = 0
@@ -71,11 +88,7 @@ class _Unpacker:
     def _members(
         self, name: str, archive: zipfile.ZipFile, chosen: Sequence[str]
     ) -> Iterator[Table]:
-        members = [
-            member
-            for member in archive.infolist()
-            if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
-        ]
+        members = _visible(archive)
         names = [member.filename for member in members]
         for unknown in set(chosen) - set(names):
             raise InputError(f"{name} holds no file {unknown!r}.{did_you_mean(unknown, names)}")

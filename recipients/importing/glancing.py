@@ -11,7 +11,7 @@ from recipients.tables import MAX_COLUMNS, Table, tidy
 
 _ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 200
-_TABLES_SHOWN = 50
+TABLES_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class Glance:
 
 def glance_at(upload: Upload, sheets: Sequence[str] = ()) -> list[Glance]:
     """It also works on a file that an import would refuse until it is told more."""
-    return [*map(_glance, islice(read_tables(upload, sheets), _TABLES_SHOWN))]
+    return [*map(glance, islice(read_tables(upload, sheets), TABLES_SHOWN))]
 
 
-def _glance(table: Table) -> Glance:
+def glance(table: Table) -> Glance:
     sample = [
         (line, tidy([cell[:_CHARACTERS_SHOWN] for cell in cells[:MAX_COLUMNS]]))
         for line, cells in islice(table.rows, SAMPLE_ROWS)

@@ -1,4 +1,4 @@
-"""What the person who imports can decide. Messages name these by their command-line options."""
+"""What the person who imports can decide. A `QuestionError` names these as command-line options."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse
 
-from recipients.errors import InputError
 from recipients.fields import FieldType
 from recipients.importing.options import DecimalMark, ImportOptions
+from recipients.importing.questions import Doubt, QuestionError
 from recipients.importing.values import DAY_NUMBERS, READINGS, TEXT, Reading, is_doubtful
 
 # These hold codes, even in a file where none happens to begin with a zero.
@@ -21,8 +21,16 @@ _DATE_NAME = re.compile(
 )
 _VALUES_REMEMBERED = 10_000
 _QUESTIONS = {
-    FieldType.DATE: "the day or the month first. Add --dates day-first or --dates month-first",
-    FieldType.NUMBER: "decimals or thousands. Add --decimal point or --decimal comma",
+    FieldType.DATE: (
+        Doubt.DATES,
+        "the day or the month first",
+        "--dates day-first or --dates month-first",
+    ),
+    FieldType.NUMBER: (
+        Doubt.DECIMAL,
+        "decimals or thousands",
+        "--decimal point or --decimal comma",
+    ),
 }
 
 
@@ -96,9 +104,11 @@ class Profile:
     def choose(self, declared: FieldType | None, options: ImportOptions) -> Reading:
         """`declared` is the type that the field has or is to have, if any."""
         if not (declared or self.stated_type) and self._may_be_day_numbers():
-            raise InputError(
-                f'The numbers in the column "{self.name}" may be dates, as a spreadsheet counts them. '
-                f"Add --type {self.name}=date or --type {self.name}=number."
+            raise QuestionError(
+                Doubt.DAY_NUMBERS,
+                f'The numbers in the column "{self.name}" may be dates, as a spreadsheet counts them.',
+                f"Add --type {self.name}=date or --type {self.name}=number.",
+                self.name,
             )
         kind = declared or self.stated_type or self._inferred()
         if kind is FieldType.TEXT:
@@ -109,15 +119,20 @@ class Profile:
         fitting = [each for each in allowed if each in self._fitting]
         if not fitting:
             misfit = max((self._misfits[each] for each in allowed), key=lambda each: each.after)
-            raise InputError(
-                f'The field "{self.name}" holds {kind}s, and {misfit} cannot be read as one. Correct '
-                f"it, or make the field text for everyone with --type {self.name}=text."
+            raise QuestionError(
+                Doubt.MISFIT,
+                f'The field "{self.name}" holds {kind}s, and {misfit} cannot be read as one.',
+                f"Correct it, or make the field text for everyone with --type {self.name}=text.",
+                self.name,
             )
         settled = [each for each in fitting if each.convention is self.decimal]
         if len(fitting) > 1 and self._ambiguous and not settled:
-            raise InputError(
-                f'In the column "{self.name}", {self._ambiguous} may have {_QUESTIONS[kind]}, '
-                f"or keep the column as it is with --type {self.name}=text."
+            doubt, readings, answers = _QUESTIONS[kind]
+            raise QuestionError(
+                doubt,
+                f'In the column "{self.name}", {self._ambiguous} may have {readings}.',
+                f"Add {answers}, or keep the column as it is with --type {self.name}=text.",
+                self.name,
             )
         return (settled or fitting)[0]
 

@@ -133,7 +133,7 @@ def _settle_fields(
     wanted = {field_name(name): kind for name, kind in options.types.items()}
     for unknown in wanted.keys() - survey.profiles.keys():
         hint = did_you_mean(unknown, survey.profiles)
-        raise InputError(f'--type names "{unknown}", and the file has no such field.{hint}')
+        raise InputError(f'A type is given for "{unknown}", and the file has no such field.{hint}')
     unheaded = {
         each.name for layout in survey.layouts for each in layout.columns if not each.heading
     }

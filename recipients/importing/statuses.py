@@ -9,8 +9,8 @@ from functools import partial
 from typing import TypeAlias
 
 from recipients.consent import Status
-from recipients.errors import InputError
 from recipients.importing.options import ImportOptions
+from recipients.importing.questions import Doubt, QuestionError
 from recipients.tables import field_name
 
 Rule: TypeAlias = Callable[[str], Status | None]
@@ -101,28 +101,34 @@ def strictest(statuses: Iterable[Status | None]) -> Status | None:
 
 
 def status_of_file(
-    file_name: str, names: Collection[str], has_status_column: bool, options: ImportOptions
+    file_name: str,
+    tool: str | None,
+    names: Collection[str],
+    has_status_column: bool,
+    options: ImportOptions,
 ) -> Status:
     """What holds for every row, unless the row says something stricter."""
     marked = [status for name, status in _MAILCHIMP_FILES.items() if name in names]
     if stated := options.status or next(iter(marked), None):
         return stated
-    tool, title = tool_of(names), field_name(file_name)
+    title = field_name(file_name)
     if tool == "Mailchimp" and re.search("non_?subscribed", title):
         return Status.UNCONFIRMED
     if options.assume_subscribed:
         return Status.SUBSCRIBED
     if tool == "listmonk" and not options.unsubscribed:
-        raise InputError(
-            f'{file_name} is a listmonk export, in which "enabled" includes people who have left a '
-            'list. In listmonk, filter the list\'s subscribers by "unsubscribed", export those too, '
-            "and add --unsubscribed FILE. If nobody has left, add --assume-subscribed."
+        raise QuestionError(
+            Doubt.LISTMONK,
+            f'{file_name} is a listmonk export, in which "enabled" includes people who have left a list.',
+            'In listmonk, filter the list\'s subscribers by "unsubscribed", export those too, '
+            "and add --unsubscribed FILE. If nobody has left, add --assume-subscribed.",
         )
     if _OPT_OUT_FILE.search(title) and not has_status_column:
-        raise InputError(
-            f"By its name, {file_name} holds people who are not to be mailed, but no column says so. "
+        raise QuestionError(
+            Doubt.OPT_OUT_FILE,
+            f"By its name, {file_name} holds people who are not to be mailed, but no column says so.",
             "Import it on its own with --status unsubscribed or --status bounced. If they may be "
-            "mailed, add --assume-subscribed."
+            "mailed, add --assume-subscribed.",
         )
     return Status.SUBSCRIBED
 

@@ -90,7 +90,7 @@ def convert_field(db: Database, name: str, kind: FieldType) -> None:
             }
         except InputError as error:
             raise InputError(
-                f"A value that is already stored does not fit --type: {error}"
+                f"A value that is already stored does not fit that type: {error}"
             ) from None
         value = "%(converted)s -> (fields ->> %(name)s)"
     execute(

@@ -10,6 +10,7 @@ from recipients.importing.files import read_tables
 from recipients.importing.headers import is_address
 from recipients.importing.options import DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.profiles import Profile
+from recipients.importing.questions import Doubt, QuestionError
 from recipients.importing.rejections import Rejections
 from recipients.importing.typos import Typo, note_typos
 from recipients.spool import Spool
@@ -37,14 +38,16 @@ class Survey:
                 # What was skipped is said to hold no address, so that must be true of all of it.
                 for line, cells in table.rows:
                     if any(map(is_address, cells)):
-                        raise InputError(
-                            f"{table.name} has its first address only in line {line}. Name the column "
-                            "of addresses with --email-column."
+                        raise QuestionError(
+                            Doubt.ADDRESS_COLUMN,
+                            f"{table.name} has its first address only in line {line}.",
+                            "Name the column of addresses with --email-column.",
                         )
         if not layouts:
-            raise InputError(
-                f'{upload.name} has no column headed "email", and none that holds addresses. '
-                "Name the column with --email-column."
+            raise QuestionError(
+                Doubt.ADDRESS_COLUMN,
+                f'{upload.name} has no column headed "email", and none that holds addresses.',
+                "Name the column with --email-column.",
             )
         self.layouts += layouts
         for unknown in named_columns(options).difference(*(each.options_used for each in layouts)):

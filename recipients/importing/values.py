@@ -62,8 +62,8 @@ def split_tags(cell: str) -> tuple[str, ...]:
     return tuple(sorted(tags))
 
 
-def join_tags(tags: Sequence[str]) -> str:
-    return ",".join(
+def join_tags(tags: Sequence[str], between: str = ",") -> str:
+    return between.join(
         '"' + tag.replace('"', '""') + '"' if {",", '"'} & set(tag) else tag for tag in tags
     )
 

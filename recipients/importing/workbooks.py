@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from recipients.errors import InputError, did_you_mean
 from recipients.importing.headers import SAMPLE_ROWS, is_address
 from recipients.importing.options import Upload
+from recipients.importing.questions import Doubt, QuestionError
 from recipients.tables import Row, Table, cell_text, check_width, tidy
 
 MAX_CELLS = 50_000_000
@@ -54,9 +55,11 @@ def _sheets(name: str, book: CalamineWorkbook, chosen: Sequence[str]) -> list[Ca
     candidates = [sheet for sheet in sheets if _has_addresses(sheet)]
     if len(candidates) > 1:
         listed = ", ".join(repr(sheet.name) for sheet in candidates)
-        raise InputError(
-            f"{name} has addresses on several sheets: {listed}. Choose with --sheet NAME, "
-            "which can be repeated."
+        raise QuestionError(
+            Doubt.SHEETS,
+            f"{name} has addresses on several sheets: {listed}.",
+            "Choose with --sheet NAME, which can be repeated.",
+            among=[sheet.name for sheet in candidates],
         )
     return candidates or sheets[:1]
 

@@ -21,7 +21,7 @@ MAX_CONDITIONS = 500
 MAX_SETS = 50
 _MAX_SEGMENT_DEPTH = 8
 
-_BUILT_IN = {
+BUILT_IN = {
     "email": (FieldType.TEXT, "recipient.address"),
     "domain": (FieldType.TEXT, "split_part(recipient.address, '@', 2)"),
     "added": (FieldType.DATE, "(recipient.created_at AT TIME ZONE 'UTC')::date"),
@@ -127,7 +127,7 @@ class Conditions:
             return self.of_segment(name, within)
         query = "SELECT id FROM campaign_name WHERE name = %(name)s"
         if (campaign_id := fetch_value(self._db, query, name=name)) is None:
-            hint = did_you_mean(name, fetch_column(self._db, "SELECT name FROM campaign_name"))
+            hint = did_you_mean(name, campaign_names(self._db))
             raise InputError(f'There is no campaign "{name}".{hint}')
         facts = f"campaign_fact WHERE campaign_id = {self.bind(campaign_id)} AND fact = '{kind}'"
         # Without tracking, "not opened" would be everyone.
@@ -139,14 +139,14 @@ class Conditions:
     def _test(self, text: str, test: Test) -> str:
         name = test.field.text.lower()
         column = None
-        if name in _BUILT_IN:  # These win, so that no new field can change what a segment means.
-            kind, column = _BUILT_IN[name]
+        if name in BUILT_IN:  # These win, so that no new field can change what a segment means.
+            kind, column = BUILT_IN[name]
             if test.operator in _PATTERNS:  # With the domain as people write it.
                 column = column.replace("recipient.address", "lower(recipient.email)")
         elif (name := name.removeprefix("fields.")) in self._types:
             kind = self._types[name]
         else:
-            hint = did_you_mean(name, [*self._types, *_BUILT_IN])
+            hint = did_you_mean(name, [*self._types, *BUILT_IN])
             raise FilterError(text, test.field.at, f'no recipient has a field "{name}".{hint}')
         operator = test.operator
         if operator == "empty":
@@ -183,6 +183,11 @@ class Conditions:
             return parse_value(name, kind, written)
         except InputError as error:
             raise FilterError(text, token.at, str(error)) from None
+
+
+def campaign_names(db: Database) -> list[str]:
+    """The newest first."""
+    return fetch_column(db, "SELECT name FROM campaign_name ORDER BY id DESC")
 
 
 def _misfit(name: str, kind: FieldType, operator: str) -> str | None:

@@ -10,12 +10,13 @@ from recipients.segments.compiling import Conditions
 
 @dataclass(frozen=True)
 class Segment:
+    id: int
     name: str
     filter: str
 
 
 def all_segments(db: Database) -> list[Segment]:
-    return fetch_all(db, Segment, "SELECT name, filter FROM segment ORDER BY name")
+    return fetch_all(db, Segment, "SELECT id, name, filter FROM segment ORDER BY name")
 
 
 def find_segment(db: Database, name: str) -> Segment:
@@ -25,9 +26,24 @@ def find_segment(db: Database, name: str) -> Segment:
     return known[name]
 
 
+def segment_by_id(db: Database, segment_id: int) -> Segment:
+    for each in all_segments(db):
+        if each.id == segment_id:
+            return each
+    raise NotFoundError("There is no such segment. It may have been deleted.")
+
+
+def create_segment(db: Database, name: str, text: str) -> Segment:
+    """Unlike `save_segment`, it replaces none."""
+    _check(db, name, text)
+    query = "INSERT INTO segment VALUES (%(name)s, %(text)s) ON CONFLICT DO NOTHING"
+    if not execute(db, query, name=name, text=text):
+        raise ConflictError(f'There is a segment "{name}" already.')
+    return find_segment(db, name)
+
+
 def save_segment(db: Database, name: str, text: str) -> None:
-    check_name(name, "segment")
-    Conditions(db).of_filter(text, within=(name,))
+    _check(db, name, text)
     query = """
         INSERT INTO segment VALUES (%(name)s, %(text)s) ON CONFLICT (name) DO UPDATE SET filter = %(text)s
     """
@@ -37,12 +53,22 @@ def save_segment(db: Database, name: str, text: str) -> None:
 def delete_segment(db: Database, name: str) -> None:
     """Refused while another segment, or a campaign that has not started, needs it."""
     with db.transaction():
-        working = {each.name for each in all_segments(db) if _works(db, each.name)}
+        working = working_segments(db)
         execute(db, "DELETE FROM segment WHERE name = %(n)s", n=find_segment(db, name).name)
         users = fetch_column(db, "SELECT campaign FROM segment_use WHERE segment = %(n)s", n=name)
-        users += sorted(each for each in working - {name} if not _works(db, each))
+        users += sorted(working - {name} - working_segments(db))
         if users:
             raise ConflictError(f'The segment "{name}" is needed by "{users[0]}".')
+
+
+def working_segments(db: Database) -> set[str]:
+    """Those in which everything that is named exists."""
+    return {each.name for each in all_segments(db) if _works(db, each.name)}
+
+
+def _check(db: Database, name: str, text: str) -> None:
+    check_name(name, "segment")
+    Conditions(db).of_filter(text, within=(name,))
 
 
 def _works(db: Database, name: str) -> bool:

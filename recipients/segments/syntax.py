@@ -32,6 +32,7 @@ class FilterError(InputError):
         start = max(0, at - 50)
         shown = "".join(each if each.isprintable() else " " for each in text[start : at + 30])
         super().__init__(f"Character {at + 1}: {message}\n  {shown}\n  {' ' * (at - start)}^")
+        self.reason = message
 
 
 class Token(NamedTuple):

@@ -119,7 +119,7 @@ def test_segments_build_on_each_other_but_not_on_themselves(postroom, who):
     assert "part of itself" in postroom.refusal("segment", "add", "free", "segment:big")
     assert 'needed by "big"' in postroom.refusal("segment", "delete", "free", "--yes")
     postroom.run("segment", "delete", "big", "--yes")
-    assert postroom.json("segment", "list") == [{"name": "free", "filter": "plan = free"}]
+    assert postroom.json("segment", "list") == [{"id": 1, "name": "free", "filter": "plan = free"}]
 
 
 def test_segments_know_what_became_of_a_campaign(postroom, relay, db, who):

@@ -14,6 +14,7 @@ from postroom.web.admin.view import POLL_HEADER, View
 from postroom.web.guards import SAFE_METHODS, Actor, Guard
 from postroom.web.site import Db
 
+_MAX_FIELDS = 2000  # A file or a person may have 500 fields, with up to three controls each.
 _FORGED = "This form is out of date, or came from another site. Reload its page and try again."
 
 
@@ -63,4 +64,4 @@ async def _read_form(view: View) -> None:
         )
     if not is_ours:
         raise HTTPException(403, _FORGED)
-    view.form = await view.request.form()
+    view.form = await view.request.form(max_fields=_MAX_FIELDS)

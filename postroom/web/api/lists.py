@@ -44,8 +44,7 @@ def create_list(actor: Writer, db: Db, new: NewList) -> ListSummary:
 
 @router.get("/lists/{name}")
 def show_list(_: Reader, db: Db, name: str) -> ListSummary:
-    lists.find_list(db, name)
-    return next(each for each in lists.list_summaries(db) if each.name == name)
+    return lists.list_summaries(db, lists.find_list(db, name).id)[0]
 
 
 @router.patch("/lists/{name}")

@@ -22,6 +22,7 @@ class Filter(Given):
 
 
 class CountedSegment(Shown):
+    id: int
     name: str
     filter: str
     recipients: int

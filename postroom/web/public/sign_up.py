@@ -35,7 +35,7 @@ def routes(site: Site, clerk: Clerk) -> APIRouter:
 
     def form(request: Request, offered: list[str], asked: Application | None = None) -> Response:
         with site.public_pool.connection() as db:
-            lists = [each for each in open_lists(db) if each.name in offered or not offered]
+            lists = [each for each in open_lists(db) if {*each.names} & {*offered} or not offered]
             if not lists:
                 return notice(request, "closed", status=404)
             try:

@@ -1,0 +1,110 @@
+"""An import in stages, for someone at a page.
+
+Each stage is a task whose result holds all that was chosen so far, so any of them can be taken up again.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from pydantic import TypeAdapter
+
+from postroom.access.scopes import Scope
+from postroom.tasks.files import KeptFile
+from postroom.tasks.running import Job, Work
+from postroom.tasks.store import Task, latest_tasks
+from postroom.tasks.transfers import Import, Imported, upload_of
+from recipients.database import Database
+from recipients.fields import FieldType
+from recipients.importing.options import ImportOptions
+from recipients.importing.proposals import Decision, Proposal, propose
+from recipients.importing.questions import Question, QuestionError
+from recipients.tables import field_name
+
+_TASKS_SEARCHED = 60
+
+
+class Stage(StrEnum):
+    LOOK = "look"
+    TRY = "try"
+    IMPORT = "import"
+
+
+@dataclass(frozen=True)
+class Plan:
+    file: KeptFile
+    list_name: str
+    options: ImportOptions
+    decisions: dict[str, Decision]
+    """By the columns' keys. `options` follow from them."""
+    unsubscribed: KeptFile | None = None
+    proposal: Proposal | None = None
+
+    @property
+    def other_types(self) -> dict[str, FieldType]:
+        """Those that are stated for fields with no column of their own, such as JSON's keys."""
+        own = {field_name(each.field) for each in self.decisions.values()}
+        return {name: kind for name, kind in self.options.types.items() if name not in own}
+
+
+@dataclass(frozen=True)
+class Standing:
+    stage: Stage
+    plan: Plan
+    question: Question | None = None
+    """What a dry run has to be told before it can go on."""
+    imported: Imported | None = None
+
+
+_STANDING = TypeAdapter(Standing)
+
+
+@dataclass(frozen=True)
+class GuidedImport(Job):
+    kind = "import file"
+    scope = Scope.RECIPIENTS_WRITE
+
+    stage: Stage
+    plan: Plan
+
+    @property
+    def subject(self) -> str:
+        into = f" into {self.plan.list_name}" if self.stage is not Stage.LOOK else ""
+        return self.plan.file.name + into
+
+    @property
+    def is_audited(self) -> bool:
+        return self.stage is Stage.IMPORT
+
+    @property
+    def first_result(self) -> Standing:
+        return Standing(self.stage, self.plan)
+
+    def run(self, work: Work) -> Standing:
+        plan = self.plan
+        if self.stage is Stage.LOOK:
+            work.progress("Reading")
+            proposal = propose(upload_of(work.db, plan.file), plan.options.sheets)
+            if plan.proposal:  # A workbook's sheets are listed only while none is chosen.
+                proposal = replace(proposal, sheets=plan.proposal.sheets)
+            return Standing(self.stage, replace(plan, proposal=proposal), proposal.question)
+        options = replace(plan.options, dry_run=self.stage is Stage.TRY)
+        try:
+            imported = Import(plan.file, plan.list_name, options, plan.unsubscribed).run(work)
+        except QuestionError as error:
+            work.so_far(Standing(self.stage, plan, error.question))
+            raise
+        return Standing(self.stage, plan, imported=imported)
+
+
+def standing_of(task: Task) -> Standing:
+    return _STANDING.validate_python(task.result)
+
+
+def recent_imports(db: Database) -> list[tuple[Task, Standing]]:
+    """The last stage of each file, the newest first."""
+    found: dict[str, tuple[Task, Standing]] = {}
+    for task in latest_tasks(db, GuidedImport.kind, limit=_TASKS_SEARCHED):
+        if task.result["plan"]["file"]["id"] not in found:
+            standing = standing_of(task)
+            found[standing.plan.file.id] = task, standing
+    return list(found.values())

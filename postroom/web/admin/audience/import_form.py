@@ -1,0 +1,89 @@
+"""Reads the form on which someone says what a file's columns are, and answers an import's question."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import TypeVar
+
+from starlette.datastructures import UploadFile
+
+from postroom.tasks.files import KeptFile, keep_file
+from postroom.tasks.guided_import import Plan
+from postroom.web.admin.audience.fields import tags_typed
+from postroom.web.admin.view import View
+from recipients.consent import Status
+from recipients.database import Database
+from recipients.errors import InputError
+from recipients.fields import FieldType
+from recipients.importing.options import DateOrder, DecimalMark, ImportOptions
+from recipients.importing.proposals import Decision, Proposal, Use, as_decided
+from recipients.importing.questions import Question
+from recipients.importing.values import join_tags
+from recipients.lists import check_name
+from recipients.tables import field_name
+
+Choice = TypeVar("Choice", bound=StrEnum)
+
+_TYPE_OF = "type-of."
+
+
+def uploaded(view: View, db: Database, name: str) -> KeptFile | None:
+    file = view.form.get(name)
+    if isinstance(file, UploadFile) and file.filename:
+        return keep_file(db, file.filename, file.file)
+    return None
+
+
+def list_named(view: View) -> str:
+    name = view.text("list") or view.text("new_list").strip()
+    if not name:
+        raise InputError("Choose a list, or name a new one.")
+    check_name(name, "list")
+    return name
+
+
+def adjusted(
+    view: View, db: Database, plan: Plan, proposal: Proposal, question: Question | None
+) -> Plan:
+    # An answer, such as "dates=day-first", stands in for the control of that name.
+    control, _, answer = view.text("answer").partition("=")
+
+    def given(name: str) -> str:
+        return answer if name == control else view.text(name)
+
+    decisions = {
+        each.key: Decision(
+            _among(Use, view.text(f"use.{number}")) or each.usual.use,
+            view.text(f"field.{number}").strip() or each.usual.field,
+            _among(FieldType, view.text(f"type.{number}")),
+        )
+        for number, each in enumerate(proposal.columns)
+    }
+    types = {
+        key.removeprefix(_TYPE_OF): kind
+        for key in view.form
+        if key.startswith(_TYPE_OF) and (kind := _among(FieldType, view.text(key)))
+    }
+    if question and question.field and control == "type" and (kind := _among(FieldType, answer)):
+        keys = [key for key, each in decisions.items() if field_name(each.field) == question.field]
+        decisions |= {key: replace(decisions[key], type=kind) for key in keys}
+        types |= {} if keys else {question.field: kind}
+    status = _among(Status, given("status"))
+    tags = tags_typed(view)
+    options = ImportOptions(
+        status=None if status is Status.SUBSCRIBED else status,
+        assume_subscribed=status is Status.SUBSCRIBED,
+        tags=[join_tags(tags)] if tags else [],
+        sheets=plan.options.sheets,
+        types=types,
+        dates=_among(DateOrder, given("dates")),
+        decimal=_among(DecimalMark, given("decimal")),
+        erase_empty=bool(view.text("erase_empty")),
+    )
+    options, list_name = as_decided(options, proposal, decisions), list_named(view)
+    kept = plan.unsubscribed if view.text("keep_unsubscribed") else None
+    second = uploaded(view, db, "unsubscribed") or kept
+    return Plan(plan.file, list_name, options, decisions, second, proposal)
+
+
+def _among(choices: type[Choice], value: str) -> Choice | None:
+    return next((each for each in choices if each == value), None)

@@ -1,0 +1,123 @@
+"""From a file to a list: upload it, say what its columns are, see the dry run, import."""
+
+from dataclasses import replace
+from pathlib import PurePath
+
+from fastapi import APIRouter, Response
+
+from postroom.tasks.files import find_file
+from postroom.tasks.guided_import import (
+    GuidedImport,
+    Plan,
+    Stage,
+    Standing,
+    recent_imports,
+    standing_of,
+)
+from postroom.tasks.store import Task, TaskState
+from postroom.web.admin.audience.import_form import adjusted, uploaded
+from postroom.web.admin.audience.routing import Downloader, Id, Starter, Writer, kept_file
+from postroom.web.admin.tasks import start, task_for
+from postroom.web.admin.view import View
+from postroom.web.site import Db
+from recipients.database import Database
+from recipients.errors import ConflictError, InputError, NotFoundError
+from recipients.fields import field_types
+from recipients.importing.options import ImportOptions
+from recipients.lists import MAX_NAME_LENGTH, all_lists
+from recipients.tables import MAX_FILE_BYTES
+
+router = APIRouter(prefix="/import")
+
+
+@router.get("")
+def upload_page(view: Writer, db: Db) -> Response:
+    return view.page("audience/upload.html", recent=recent_imports(db), max_bytes=MAX_FILE_BYTES)
+
+
+@router.post("", max_body_size=MAX_FILE_BYTES)
+def upload_file(view: Starter, db: Db) -> Response:
+    with view.refusing_on(lambda: upload_page(view, db)):
+        if not (file := uploaded(view, db, "file")):
+            raise InputError("Choose a file first.")
+        name = (view.text("list") or PurePath(file.name).stem)[:MAX_NAME_LENGTH].strip()
+        return _go_on(view, db, Stage.LOOK, Plan(file, name, ImportOptions(), {}))
+
+
+@router.get("/{task_id}")
+def import_page(view: Writer, db: Db, task_id: Id) -> Response:
+    """Shows whatever that stage has come to."""
+    task = task_for(view, db, task_id, GuidedImport)
+    standing = standing_of(task)
+    if task.state is TaskState.RUNNING or not standing.plan.proposal:
+        return view.page("audience/import-progress.html", task=task, standing=standing)
+    if not standing.imported:
+        return columns_page(view, db, task_id)
+    target = next((each for each in all_lists(db) if standing.plan.list_name in each.names), None)
+    return view.page("audience/import-result.html", task=task, standing=standing, target=target)
+
+
+@router.get("/{task_id}/columns")
+def columns_page(view: Writer, db: Db, task_id: Id) -> Response:
+    task, standing = _stage(view, db, task_id)
+    return view.page(
+        "audience/import-columns.html",
+        task=task,
+        standing=standing,
+        lists=all_lists(db),
+        known_fields=field_types(db),
+    )
+
+
+@router.post("/{task_id}/sheets")
+def choose_sheets(view: Starter, db: Db, task_id: Id) -> Response:
+    plan = _stage(view, db, task_id)[1].plan
+    with view.refusing_on(lambda: columns_page(view, db, task_id)):
+        if not (sheets := view.texts("sheet")):
+            raise InputError("Tick at least one.")
+        chosen = replace(plan, options=replace(plan.options, sheets=sheets, types={}), decisions={})
+        return _go_on(view, db, Stage.LOOK, chosen)
+
+
+@router.post("/{task_id}/columns", max_body_size=MAX_FILE_BYTES)
+def try_import(view: Starter, db: Db, task_id: Id) -> Response:
+    standing = _stage(view, db, task_id)[1]
+    assert standing.plan.proposal
+    with view.refusing_on(lambda: columns_page(view, db, task_id)):
+        plan = adjusted(view, db, standing.plan, standing.plan.proposal, standing.question)
+        return _go_on(view, db, Stage.TRY, plan)
+
+
+@router.post("/{task_id}/run")
+def run_import(view: Starter, db: Db, task_id: Id) -> Response:
+    standing = _stage(view, db, task_id)[1]
+    with view.refusing_on(lambda: import_page(view, db, task_id)):
+        if not standing.imported:
+            raise ConflictError("Check the file first.")
+        return _go_on(view, db, Stage.IMPORT, standing.plan)
+
+
+@router.get("/{task_id}/rejected")
+def download_rejected_rows(view: Downloader, db: Db, task_id: Id) -> Response:
+    task, standing = _stage(view, db, task_id)
+    if not (standing.imported and standing.imported.rejected_file):
+        raise NotFoundError("This import has no file of rejected rows.")
+    view.actor.subject = task.subject
+    return kept_file(db, standing.imported.rejected_file)
+
+
+def _stage(view: View, db: Database, task_id: int) -> tuple[Task, Standing]:
+    task = task_for(view, db, task_id, GuidedImport)
+    standing = standing_of(task)
+    if not standing.plan.proposal:
+        raise ConflictError("This file has not been read.")
+    return task, standing
+
+
+def _go_on(view: View, db: Database, stage: Stage, plan: Plan) -> Response:
+    """After a second click, or from an old page, it leads to the import that has begun."""
+    for task, last in recent_imports(db):
+        if last.plan.file == plan.file and last.stage is Stage.IMPORT and not task.error:
+            return view.redirect(f"/app/import/{task.id}")
+    find_file(db, plan.file.id)
+    return view.redirect(f"/app/import/{start(view, db, GuidedImport(stage, plan))}")

@@ -1,0 +1,172 @@
+"""What an import would make of each column, and the options that make it do otherwise."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import islice
+
+from recipients.errors import InputError
+from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.importing import statuses
+from recipients.importing.columns import Column, Role, free_name, lay_out, plain_column, recognised
+from recipients.importing.files import files_in, read_tables
+from recipients.importing.glancing import TABLES_SHOWN, Glance, glance
+from recipients.importing.headers import SAMPLE_ROWS
+from recipients.importing.options import ImportOptions, Upload
+from recipients.importing.questions import Question, QuestionError
+from recipients.tables import Table, field_name
+
+
+class Use(StrEnum):
+    ADDRESS = "address"
+    STATUS = "status"
+    FIELD = "field"
+    SKIPPED = "skipped"
+    # A heading alone decides these, so they can be kept but not chosen.
+    TAGS = "tags"
+    EVIDENCE = "evidence"
+    ATTRIBUTES = "attributes"
+    MARK = "mark"
+    """Such as Mailchimp's UNSUB_TIME, which gives everyone in its file a status."""
+
+
+_CHOOSABLE = (Use.FIELD, Use.ADDRESS, Use.STATUS, Use.SKIPPED)
+_GO_AHEAD = ImportOptions(assume_subscribed=True)
+_USES = {
+    Role.EMAIL: Use.ADDRESS,
+    Role.STATUS: Use.STATUS,
+    Role.SKIPPED: Use.SKIPPED,
+    Role.TAGS: Use.TAGS,
+    Role.EVIDENCE: Use.EVIDENCE,
+    Role.ATTRIBUTES: Use.ATTRIBUTES,
+}
+
+
+@dataclass(frozen=True)
+class Decision:
+    use: Use
+    field: str
+    """Its name if it is a field."""
+    type: FieldType | None = None
+
+
+@dataclass(frozen=True)
+class ProposedColumn:
+    key: str
+    """How an option names it."""
+    label: str
+    values: list[str]
+    usual: Decision
+
+    @property
+    def uses(self) -> list[Use]:
+        return list(dict.fromkeys([*_CHOOSABLE, self.usual.use]))
+
+
+@dataclass(frozen=True)
+class Proposal:
+    sheets: list[str]
+    """The sheets or files to choose among, if there is a choice."""
+    tables: list[Glance]
+    columns: list[ProposedColumn]
+    """Of all tables. Those with one name are one."""
+    question: Question | None = None
+    """Why there are no tables yet."""
+
+
+def propose(upload: Upload, sheets: Sequence[str]) -> Proposal:
+    try:
+        samples = [_sample(each) for each in islice(read_tables(upload, sheets), TABLES_SHOWN)]
+    except QuestionError as error:
+        return Proposal(files_in(upload) or error.question.among, [], [], error.question)
+    samples = [each for each in samples if each.has_addresses] or samples
+    columns: dict[str, ProposedColumn] = {}
+    for sample in samples:
+        names = Counter(plain_column(each.at, each.heading).name for each in sample.columns)
+        for column in sample.columns:
+            name = plain_column(column.at, column.heading).name
+            key = str(column.at + 1) if names[name] > 1 and len(samples) == 1 else name
+            columns.setdefault(key, _proposed(key, column, sample.shown))
+    if not columns:
+        raise InputError(f"{upload.name} has no rows.")
+    return Proposal(files_in(upload), [each.shown for each in samples], list(columns.values()))
+
+
+def as_decided(
+    options: ImportOptions, proposal: Proposal, decisions: Mapping[str, Decision]
+) -> ImportOptions:
+    """Only what differs from the proposal becomes an option, since options hold for every table."""
+    chosen = [(each, decisions.get(each.key, each.usual)) for each in proposal.columns]
+
+    def having(use: Use) -> list[ProposedColumn]:
+        return [column for column, decision in chosen if decision.use is use]
+
+    def newly(use: Use) -> list[str]:
+        return [column.key for column in having(use) if column.usual.use is not use]
+
+    addresses = having(Use.ADDRESS)
+    if not addresses or (len(addresses) > 1 and newly(Use.ADDRESS)):
+        raise InputError("Choose exactly one column as the email address.")
+    # One that was recognised only by its values is not looked for once another is named.
+    nameless = {each.key for each in having(Use.STATUS) if not statuses.rule_for(each.key, ["yes"])}
+    if newly(Use.STATUS) and len(nameless.union(newly(Use.STATUS))) > 1:
+        raise InputError("Choose only one of these columns as the status.")
+    fields = {column.key: _field(column, told) for column, told in chosen if told.use is Use.FIELD}
+    for name, count in Counter(fields.values()).items():
+        if count > 1 and len(proposal.tables) == 1:
+            raise InputError(f'Two columns would be the field "{name}". Give one another name.')
+    return replace(
+        options,
+        email_column=next(iter(newly(Use.ADDRESS)), None),
+        status_column=next(iter(newly(Use.STATUS)), None),
+        skip=newly(Use.SKIPPED),
+        rename={
+            column.key: fields[column.key]
+            for column in having(Use.FIELD)
+            if column.usual.use is not Use.FIELD or fields[column.key] != column.key
+        },
+        types={
+            **options.types,
+            **{fields[c.key]: told.type for c, told in chosen if told.type and c.key in fields},
+        },
+    )
+
+
+@dataclass(frozen=True)
+class _Sample:
+    shown: Glance
+    columns: list[Column]
+    has_addresses: bool
+
+
+def _sample(table: Table) -> _Sample:
+    rows = list(islice(table.rows, SAMPLE_ROWS))
+    shown = glance(replace(table, rows=iter(rows)))
+    is_in_doubt = False
+    try:
+        if layout := lay_out(replace(table, rows=iter(rows)), _GO_AHEAD):
+            return _Sample(shown, layout.columns, True)
+    except QuestionError:
+        is_in_doubt = True
+    columns = [plain_column(at, heading) for at, heading in enumerate(shown.headings)]
+    values = [[cells[at] for cells in shown.rows if cells[at]] for at in range(len(columns))]
+    return _Sample(shown, recognised(columns, values), is_in_doubt)
+
+
+def _proposed(key: str, column: Column, shown: Glance) -> ProposedColumn:
+    use = _USES.get(column.role or Role.FIELD, Use.FIELD)
+    if statuses.marks_the_file(column.name) and not column.stated_type:
+        use = Use.MARK
+    values = [cell for row in shown.rows for cell in row[column.at : column.at + 1] if cell]
+    label = column.heading[:200] or f"Column {column.at + 1}"
+    return ProposedColumn(key, label, values, Decision(use, free_name(column.name, [])))
+
+
+def _field(column: ProposedColumn, decision: Decision) -> str:
+    name = field_name(decision.field)
+    if not name or name in RESERVED_NAMES:
+        raise InputError(
+            f'"{decision.field[:100]}" cannot be a field\'s name. Give "{column.label}" another.'
+        )
+    return name

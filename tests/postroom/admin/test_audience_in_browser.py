@@ -1,0 +1,118 @@
+"""The audience's journeys, in a real browser."""
+
+from postroom.web.admin.audience import routing
+
+PEOPLE = """Email,First Name,City,Seats,Signed Up,Newsletter Status,Notes
+ada@example.org,Ada,Hull,3,01/02/2026,subscribed,<script>alert(1)</script>
+bo.bergström@example.org,Bo,Malmö,12,03/04/2026,subscribed,
+cy@gmial.com,Cy,York,25,05/06/2026,subscribed,Met at the fair
+di@example.net,Di,Hull,40,07/08/2026,unsubscribed,
+ed at example.org,Ed,Leeds,1,09/10/2026,subscribed,
+"""
+
+
+def test_a_spreadsheet_becomes_a_list_though_the_tab_is_left(postroom, tab):
+    tab.follow("Audience")
+    tab.check_page("lists-empty")
+    tab.follow("Import people")
+    tab.check_page("upload-empty")
+    tab.get_by_label("Drop a spreadsheet").set_input_files(postroom.write("weekly.csv", PEOPLE))
+    tab.get_by_label("Notes becomes").select_option("Leave it out")
+    tab.type_in("Field name of City", "town")
+    tab.press_button("Check the file")
+    tab.get_by_label("Day first: 01/02").check()
+    tab.check_page("import-columns")
+    tab.press_button("Check again")
+    tab.sees("What would happen to the new list weekly")
+    tab.check_page("import-check")
+    tab.press_button("Import now")
+    tab.follow("Import")
+    tab.check_page("upload")
+    tab.follow("weekly.csv into weekly")
+    tab.sees("Imported into weekly")
+    with tab.expect_download() as rejected:
+        tab.follow("Download the rejected rows")
+    assert "ed at example.org" in rejected.value.path().read_text()
+    fields = {"first_name": "Ada", "town": "Hull", "seats": 3, "signed_up": "2026-02-01"}
+    assert postroom.people()["ada@example.org"]["fields"] == fields
+
+    tab.follow("See the list")
+    tab.type_in("Public title", "Harbour Weekly")
+    tab.get_by_label("Open for sign-up").check()
+    tab.press_button("Save")
+    tab.sees("Share its address")
+    tab.check_page("list")
+    tab.press_button("Export")
+    tab.sees("Your export is ready")
+    tab.check_page("export")
+    tab.follow("Lists")
+    tab.check_page("lists")
+
+
+def test_a_person_is_found_changed_and_erased(postroom, relay, tab, monkeypatch):
+    tab.goto("/app/people")
+    tab.check_page("people-empty")
+    path = postroom.write("people.csv", PEOPLE)
+    postroom.run("recipients", "import", path, "--list", "weekly", "--dates", "day-first")
+    postroom.send_campaign(["ada@example.org"], "spring")
+    relay.answer("RCPT", "550 5.7.1 <b>Blocked</b> by policy")
+    postroom.send_campaign(["ada@example.org"], "summer")
+    monkeypatch.setattr(routing, "QUICK_ROWS", 0)
+    tab.follow("Add a person")
+    tab.check_page("person-new")
+    tab.type_in("Email address", "flo@example.org")
+    tab.get_by_label("weekly").check()
+    tab.press_button("Add person")
+    tab.follow("People")
+    tab.sees("5 people")
+    tab.check_page("people")
+    tab.type_in("Address, name or other text", "hull")
+    tab.press_button("Search")
+    tab.sees("2 people")
+    tab.follow("ada@example.org")
+    tab.type_in("Seats", "4.5")
+    tab.press_button("Save")
+    tab.sees("<b>Blocked</b>")
+    assert postroom.people()["ada@example.org"]["fields"]["seats"] == 4.5
+    tab.check_page("person")
+    tab.press_button("Erase this person")
+    tab.sees("Erase all data about ada@example.org?")
+    tab.get_by_role("dialog").get_by_role("button", name="Erase this person").click()
+    tab.sees("4 people")
+
+
+def test_the_count_follows_a_segment_while_it_is_built(postroom, tab):
+    path = postroom.write("people.csv", PEOPLE)
+    postroom.run("recipients", "import", path, "--list", "weekly", "--dates", "day-first")
+    tab.goto("/app/segments")
+    tab.check_page("segments-empty")
+    tab.follow("New segment")
+    tab.type_in("Name", "Big teams")
+    count = tab.expect(tab.locator("#preview dd").first)
+
+    def choose(subject, comparison, value):
+        row = tab.locator(".condition").last
+        row.get_by_label("What to compare").select_option(label=subject)
+        row.get_by_label("Comparison").select_option(comparison)
+        row.get_by_label("Value").fill(value)
+
+    choose("Seats", "is at least", "10")
+    count.to_have_text("3")
+    tab.press_button("Add a condition")
+    choose("Signed up", "is after", "2026-06-01")
+    count.to_have_text("2")
+    tab.check_page("segment")
+    tab.follow("Type it as a filter")
+    tab.expect(tab.get_by_label("Filter")).to_have_value("seats >= 10 and signed_up > 2026-06-01")
+    tab.type_in("Filter", "seats >= 10 and cty = Hull")
+    tab.sees('Did you mean "city"?')
+    tab.get_by_text("How to write one").click()
+    tab.check_page("segment-typed")
+    tab.type_in("Filter", "seats >= 10 and city = Hull and added > 3 days ago")
+    tab.follow("Choose from rows")
+    tab.get_by_label("Remove this condition").first.click()
+    count.to_have_text("2")
+    tab.press_button("Save segment")
+    tab.sees("The segment Big teams is saved.")
+    tab.check_page("segments")
+    assert postroom.json("segment", "list")[0]["filter"] == 'city = "Hull" and added > 3 days ago'
