@@ -86,8 +86,9 @@ WHO = {
     Outcome.WAITING: f"""
         SELECT id AS key, id AS block, recipient_id, email,
                -- A corrected address has changed the entry's provider.
-               CASE WHEN sent_again THEN (SELECT provider FROM batch WHERE id = batch_id)
-                    ELSE provider END AS provider,
+               CASE WHEN sent_again AND recipient_id IN (
+                   SELECT recipient_id FROM correction WHERE campaign_id = %(id)s
+               ) THEN (SELECT provider FROM batch WHERE id = batch_id) ELSE provider END AS provider,
                {second_of("queued_at")} AS second, {_REPLY}, NULL AS kind
         FROM queue_entry WHERE campaign_id = %(id)s AND status IN ('queued', 'sending')
     """,

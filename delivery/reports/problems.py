@@ -39,9 +39,13 @@ class Problem:
 
 def problems_of(db: Database, campaign_id: int, outcome: Outcome) -> list[Problem]:
     """The largest group first."""
+    # Sorted apart, or the planner sorts every row in order to group them, in thrice the time.
     query = f"""
-        SELECT coalesce(kind, '{outcome}'), smtp_code, enhanced_code, reason, provider, count(*)
-        FROM ({WHO[outcome]}) AS who GROUP BY kind, 2, 3, 4, 5 ORDER BY 1, 2, 3, 4, 5
+        WITH counted AS MATERIALIZED (
+            SELECT coalesce(kind, '{outcome}'), smtp_code, enhanced_code, reason, provider, count(*)
+            FROM ({WHO[outcome]}) AS who GROUP BY kind, 2, 3, 4, 5
+        )
+        TABLE counted ORDER BY 1, 2, 3, 4, 5
     """
     groups = defaultdict[tuple[str, int | None, str | None, str | None], Counter[str]](Counter)
     for kind, code, enhanced, reason, provider, count in fetch_tuples(db, query, id=campaign_id):

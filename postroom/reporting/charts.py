@@ -93,6 +93,12 @@ def shares(counts: Mapping[str, int]) -> list[Box]:
     return boxes
 
 
+def full_bar(highest_share: float) -> float:
+    """A round share for a whole bar to stand for."""
+    rounds = (digit / 10**power for power in (4, 3, 2, 1) for digit in (1, 2, 5))
+    return next((each for each in rounds if each >= highest_share), 1)
+
+
 def _levels(highest: int) -> list[int]:
     """Up to five round numbers from 0, the last of which is at least `highest`."""
     sizes = (digit * 10**power for power in count() for digit in (1, 2, 5))

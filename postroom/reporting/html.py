@@ -7,6 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from delivery.reports.report import Report
 from postroom.reporting import charts, words
+from postroom.words import counted
 
 _HERE = Path(__file__).parent
 _STYLES = _HERE.parent / "web" / "admin" / "static"
@@ -19,9 +20,14 @@ _pages = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_pages.globals |= {"bar_chart": charts.bar_chart, "shares": charts.shares}
+_pages.globals |= {
+    "bar_chart": charts.bar_chart,
+    "shares": charts.shares,
+    "full_bar": charts.full_bar,
+}
 _pages.filters |= {
     "number": "{:,}".format,
+    "counted": counted,
     "measure": "{:.2f}%".format,
     "percent": words.percent,
     "rate": words.rate_in_words,

@@ -58,6 +58,9 @@ def test_an_address_is_suppressed_and_lifted(postroom, tab):
     tab.expect(tab.get_by_role("alert")).to_be_visible()
     tab.check_page("suppressions")
     tab.type_in("Address", ADA)
+    tab.press_button("Suppress as complained")
+    tab.sees(f"Record a spam complaint from {ADA}?")
+    tab.press_button("Go back")
     tab.get_by_label("Address", exact=True).press("Enter")
     tab.sees("<b>She</b> has left the firm")
     assert postroom.status_of(ADA, "readers") == "bounced"

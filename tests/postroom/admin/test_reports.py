@@ -47,7 +47,7 @@ def test_a_marketer_goes_from_a_code_to_sending_again(postroom, eventful, tab, d
     for name in ("weekly", "spring-sale"):
         tab.get_by_label(f"Compare {name}").check()
     tab.press_button("Compare")
-    tab.sees("Side by side")
+    tab.sees("of the audience; a full bar is 50%")
     tab.check_page("compare")
 
     tab.follow("weekly")
@@ -104,8 +104,9 @@ def test_each_figure_leads_to_as_many_recipients(eventful, admin):
         assert links
         for link in links:
             page = admin.get(link.attributes["href"])
-            assert len(listed(page)) == int(link.text())
-            assert text_of(page, ".paging").startswith(f"{link.text()} recipient")
+            count = int(link.text().split()[0])
+            assert len(listed(page)) == count
+            assert text_of(page, ".paging").startswith(f"{count} recipient")
 
 
 def test_pages_keep_their_filters(postroom, eventful, admin, monkeypatch):

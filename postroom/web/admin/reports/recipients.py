@@ -117,9 +117,9 @@ def _group(
         group=group,
         outcome=outcome,
         outcomes=[
-            (group_address(campaign.id, each, NO_FILTERS), f"{each.capitalize()} ({count or 0:,})")
+            (group_address(campaign.id, each, NO_FILTERS), each.capitalize())
             for each in Outcome
-            if (count := group.result.count(each)) or each is outcome
+            if group.result.count(each) or each is outcome
         ],
         choices=choices_in(group),
         chosen=parameters_of(filters),
