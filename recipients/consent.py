@@ -173,7 +173,7 @@ def has_opted_out(db: Database, address: str, list_ids: Sequence[int] = ()) -> b
     query = """
         SELECT was_erased(%(address)s) OR EXISTS (
             SELECT FROM barred_from(%(lists)s::integer[])
-            WHERE address = %(address)s AND status <> 'bounced'
+            WHERE address COLLATE "C" = %(address)s AND status <> 'bounced'
         )
     """
     return bool(fetch_value(db, query, address=address, lists=list(list_ids)))
@@ -215,7 +215,7 @@ def barred_among(
         # No address holds a space, and one string is much cheaper to pass than an array.
         """
         SELECT address, NULL FROM barred_from(%s::integer[])
-        WHERE address = ANY (string_to_array(%s, ' ')) AND cause <> cause_of(%s, NULL)
+        WHERE address COLLATE "C" = ANY (string_to_array(%s, ' ')) AND cause <> cause_of(%s, NULL)
         UNION ALL
         SELECT NULL, id FROM recipient WHERE is_erased AND id = ANY (%s::integer[])
         """,

@@ -142,6 +142,7 @@ CREATE VIEW barred AS
     SELECT address, status, CASE status WHEN 'complained' THEN 1 ELSE 3 END, cause FROM suppression;
 
 -- The same for a campaign to these lists. Who has left one of them still gets it by another.
+-- A function's result has no collation: compare `address COLLATE "C"`, or no index can be used.
 CREATE FUNCTION barred_from(list_ids integer[])
 RETURNS TABLE (address text, status text, rank integer, cause text)
 LANGUAGE sql STABLE PARALLEL SAFE AS $$

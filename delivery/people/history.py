@@ -127,7 +127,10 @@ _STATUS = "SELECT status FROM barred WHERE address = %(address)s ORDER BY rank L
 
 _LISTS = """
     SELECT name, coalesce(
-        (SELECT status FROM barred_from(ARRAY[id]) WHERE address = %(address)s ORDER BY rank LIMIT 1),
+        (
+            SELECT status FROM barred_from(ARRAY[id]) WHERE address COLLATE "C" = %(address)s
+            ORDER BY rank LIMIT 1
+        ),
         'subscribed'
     ) AS status
     FROM list WHERE EXISTS (SELECT FROM membership WHERE (list_id, recipient_id) = (list.id, %(id)s))
