@@ -27,6 +27,10 @@ class SendGroupAgain(Job):
     def subject(self) -> str:
         return f"{self.name}: {group_in_words(self.outcome, self.filters)}"
 
+    @staticmethod
+    def campaign_in(subject: str) -> str:
+        return subject.rpartition(": ")[0]
+
     def run(self, work: Work) -> Done:
         campaign = campaign_with_id(work.db, self.campaign_id)
         size = group_of(work.db, campaign, self.outcome, self.filters).size

@@ -43,7 +43,7 @@ _TASKS = {
     "save campaign": ("Changing {subject}", _ITS_CAMPAIGN),
     "apply campaign changes": ("Changing {subject}", _ITS_CAMPAIGN),
     "change entries": ("Working through the queue", "/app/queue/tasks/{id}"),
-    "send group again": ("Sending again: {subject}", "/app/queue"),
+    "send group again": ("Sending again: {subject}", "/app/reports/again/{id}"),
     "run doctor": ("Checking the set-up", "/app/doctor"),
 }
 

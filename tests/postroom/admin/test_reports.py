@@ -69,6 +69,7 @@ def test_a_marketer_goes_from_a_code_to_sending_again(postroom, eventful, tab, d
     tab.get_by_role("dialog").get_by_role("button", name="Send again").click()
     tab.sees("1 mail is in the queue")
     tab.sees("The mail is to someone who has opted out.")
+    tab.expect(tab.get_by_role("link", name="Back to the report")).to_be_visible()
     tab.check_page("sent-again")
     assert queued(postroom) == [GONE, SLOW]
 
@@ -229,7 +230,7 @@ def test_what_others_wrote_stays_text_and_bad_addresses_are_refused(eventful, ad
         "/app/reports/1/recipients/lost": 422,
         "/app/reports/99999999999": 422,
         "/app/reports/2": 404,
-        "/app/reports/1/again/1": 404,
+        "/app/reports/again/1": 404,
     }.items():
         page = admin.get(address)
         assert page.status_code == status, address

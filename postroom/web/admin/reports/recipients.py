@@ -73,7 +73,7 @@ def send_group_again(
     view: TaskSender, db: Db, campaign_id: CampaignId, outcome: Outcome, filters: Filtering
 ) -> Response:
     job = SendGroupAgain(campaign_id, campaign_with_id(db, campaign_id).name, outcome, filters)
-    return view.redirect(f"/app/reports/{campaign_id}/again/{tasks.start(view, db, job)}")
+    return view.redirect(f"/app/reports/again/{tasks.start(view, db, job)}")
 
 
 @router.post("/recipients/{outcome}/again/{key}")
@@ -93,14 +93,6 @@ def send_recipient_again(
     view.actor.subject = f"{campaign.name}: {email}"
     notice = f"The mail to {email} is in the queue, and due now."
     return view.redirect(group_address(campaign_id, outcome, filters), notice)
-
-
-@router.get("/again/{task_id}")
-def sending_again_page(
-    view: Reader, db: Db, campaign_id: CampaignId, task_id: tasks.TaskId
-) -> Response:
-    task = tasks.task_for(view, db, task_id, SendGroupAgain)
-    return view.page("reports/again.html", task=task, campaign=campaign_with_id(db, campaign_id))
 
 
 def _group(

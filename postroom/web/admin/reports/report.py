@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from campaigns.store import Campaign, campaign_with_id
+from campaigns.store import Campaign, campaign_by_name, campaign_with_id
 from delivery.reports import Standing, standing_of
 from delivery.reports.listing import Filters
 from delivery.reports.report import Part, read_report
@@ -10,12 +10,20 @@ from postroom.reporting.html import report_page
 from postroom.tasks.resending import SendGroupAgain
 from postroom.tasks.store import TaskState, latest_tasks
 from postroom.web.admin.reports.addresses import CampaignId, Reader, group_address
+from postroom.web.admin.tasks import TaskId, task_for
 from postroom.web.admin.view import Values, version_of
 from postroom.web.downloads import attachment
 from postroom.web.site import Db
 from recipients.database import Database
 
 router = APIRouter()
+
+
+@router.get("/reports/again/{task_id}")
+def sending_again_page(view: Reader, db: Db, task_id: TaskId) -> Response:
+    task = task_for(view, db, task_id, SendGroupAgain)
+    campaign = campaign_by_name(db, SendGroupAgain.campaign_in(task.subject))
+    return view.page("reports/again.html", task=task, campaign=campaign)
 
 
 @router.get("/reports/{campaign_id}")
@@ -27,7 +35,8 @@ def report_part(
     tasks = [
         each
         for each in latest_tasks(db, SendGroupAgain.kind)
-        if each.state is TaskState.RUNNING and each.subject.startswith(f"{campaign.name}: ")
+        if each.state is TaskState.RUNNING
+        and SendGroupAgain.campaign_in(each.subject) == campaign.name
     ]
     values = _values(db, campaign, part)
     return view.page("reports/report.html", **values, version=version, tasks=tasks)
