@@ -1,6 +1,6 @@
 """Adds a campaign or a revision of it, once its templates are known to be sound."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from campaigns.composing import Composer
 from campaigns.content import Content
@@ -13,40 +13,49 @@ from campaigns.store import Campaign
 from campaigns.templates.assembly import TemplateError
 from campaigns.templates.template import FieldUse
 from campaigns.viewing import public_version
-from recipients.audience import Audience, some_members
+from recipients.audience import Audience, named_audience, some_members
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
 from recipients.lists import MailingList, find_list, members_field_names
-from recipients.people import Recipient
-from recipients.segments.compiling import Conditions
+from recipients.people import NOBODY
 
 _SAMPLES = 20
-_NOBODY = Recipient(0, "reader@example.org", "reader@example.org", {})
 
 Vet = Callable[[Content[Definition], Audience], None]
 """Has the last word before a revision is saved, by raising `InputError`."""
 
 
 def add_campaign(db: Database, folder: Folder, vet: Vet) -> Campaign:
-    check_folder_name(folder, "campaign")
     with db.transaction():
-        content = gather(db, folder, Definition)
-        definition = content.definition
-        lists = [find_list(db, list_name) for list_name in definition.lists]
-        composer = Composer(0, content, ANY_PUBLIC_URL, Signer(b""))
-        _check_fields(db, composer.renderer.templates.required, lists)
-        if definition.segment:
-            Conditions(db).of_segment(definition.segment)
-        excluded = {find_list(db, list_name).id for list_name in definition.exclude_lists}
-        audience = Audience(
-            sorted({each.id for each in lists}), definition.segment, sorted(excluded)
-        )
-        samples = some_members(db, audience.list_ids, _SAMPLES) or [_NOBODY]
-        content = learn_from(db, content, map(composer.fields, samples))
-        if definition.archive:
-            _check_public_version(content)
+        content, audience = prepare_revision(db, folder)
         vet(content, audience)
         return save_revision(db, folder.name, content, audience)
+
+
+def prepare_revision(db: Database, folder: Folder) -> tuple[Content[Definition], Audience]:
+    """What a revision of it would hold. Only its files are stored."""
+    check_folder_name(folder.name, "campaign")
+    content = gather(db, folder, Definition)
+    definition = content.definition
+    lists = [find_list(db, list_name) for list_name in definition.lists]
+    composer = Composer(0, content, ANY_PUBLIC_URL, Signer(b""))
+    _check_fields(db, composer.renderer.templates.required, lists)
+    audience = named_audience(db, definition.lists, definition.segment, definition.exclude_lists)
+    samples = some_members(db, audience.list_ids, _SAMPLES) or [NOBODY]
+    content = learn_from(db, content, map(composer.fields, samples))
+    if definition.archive:
+        _check_public_version(content)
+    return content, audience
+
+
+def unknown_fields(uses: list[FieldUse], known: Collection[str]) -> list[str]:
+    """A complaint about each."""
+    return [
+        f'{use.place}: no recipient has a field "{use.name}".'
+        + (did_you_mean(use.name, known) or f' Give it a default: {use.name}|default("…")')
+        for use in uses
+        if use.name not in known
+    ]
 
 
 def _check_public_version(content: Content[Definition]) -> None:
@@ -62,11 +71,5 @@ def _check_fields(db: Database, uses: list[FieldUse], lists: list[MailingList]) 
     known = {*BUILT_IN_FIELDS, *(name for each in lists for name in each.field_names)}
     if any(use.name not in known for use in uses):
         known.update(members_field_names(db, [each.id for each in lists]))
-    complaints = [
-        f'{use.place}: no recipient has a field "{use.name}".'
-        + (did_you_mean(use.name, known) or f' Give it a default: {use.name}|default("…")')
-        for use in uses
-        if use.name not in known
-    ]
-    if complaints:
+    if complaints := unknown_fields(uses, known):
         raise InputError("\n".join(complaints))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from campaigns.content import Content
 from campaigns.definition import Definition, Wording
@@ -47,23 +48,20 @@ class Templates:
 
 
 def compile_stored(content: Content[Wording]) -> Templates:
-    sources = content.shared | content.templates
-    return compile_templates(content.definition, lambda name: sources[normal_name(name)])
+    return compile_templates(content.definition, _finder(content))
+
+
+def compile_preheader(content: Content[Wording]) -> Template:
+    """By itself, as an inbox shows it. In the mail it is part of the HTML."""
+    wording = content.definition
+    return _line(wording, _finder(content), "preheader", wording.preheader or "")
 
 
 def compile_templates(wording: Wording, find: Find) -> Templates:
-    sender = parse_mailbox(wording.sender)
-    is_usual = wording.locale == DEFAULT_LOCALE  # Which saves loading the locales.
-    locale = DEFAULT_LOCALE if is_usual else known_locale(wording.locale) or DEFAULT_LOCALE
-    facts = {"sender": sender.name or sender.email, "locale": locale.replace("_", "-")}
-
-    def line(key: str, source: str) -> Template:
-        assembly = Assembly(find, facts, html=False)
-        assembly.add_text(f"{wording.FILE}, {key}", source)
-        return Template(assembly)
+    line = partial(_line, wording, find)
 
     def body(name: str, layout: str | None, footer: str, *, html: bool) -> Template:
-        assembly = Assembly(find, facts, html=html)
+        assembly = Assembly(find, _facts(wording), html=html)
         assembly.add_file(name, layout)
         if html and wording.preheader:
             assembly.add_text(f"{wording.FILE}, preheader", wording.preheader, within=_PREHEADER)
@@ -79,3 +77,21 @@ def compile_templates(wording: Wording, find: Find) -> Templates:
         body(wording.text, None, _TEXT_FOOTER, html=False) if wording.text else None,
         {name: line(name, wording.headers[name]) for name in sorted(wording.headers)},
     )
+
+
+def _finder(content: Content[Wording]) -> Find:
+    sources = content.shared | content.templates
+    return lambda name: sources[normal_name(name)]
+
+
+def _facts(wording: Wording) -> dict[str, str]:
+    sender = parse_mailbox(wording.sender)
+    is_usual = wording.locale == DEFAULT_LOCALE  # Which saves loading the locales.
+    locale = DEFAULT_LOCALE if is_usual else known_locale(wording.locale) or DEFAULT_LOCALE
+    return {"sender": sender.name or sender.email, "locale": locale.replace("_", "-")}
+
+
+def _line(wording: Wording, find: Find, key: str, source: str) -> Template:
+    assembly = Assembly(find, _facts(wording), html=False)
+    assembly.add_text(f"{wording.FILE}, {key}", source)
+    return Template(assembly)

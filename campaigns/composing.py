@@ -128,6 +128,13 @@ class Composer:
         shape, values = self.renderer.shape(self.fields(recipient))
         return binascii.a2b_qp(b"".join(shape.html.fill(values)))
 
+    def text(self, recipient: Recipient) -> str:
+        """The text alternative alone."""
+        fields = self.fields(recipient)
+        shape, values = self.renderer.shape(fields)
+        encoded = self.renderer.own_text(fields) or shape.text.fill(values)
+        return binascii.a2b_qp(b"".join(encoded)).decode().replace("\r\n", "\n")
+
     def fields(self, recipient: Recipient) -> dict[str, Any]:
         # The built-in fields come last, so that no imported column can stand in for one.
         fields = {**recipient.fields, "email": recipient.email}

@@ -1,7 +1,7 @@
 """What `campaign.toml` says, and `template.toml` for single mails."""
 
 import re
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
@@ -12,6 +12,7 @@ from campaigns.zones import ZoneName
 from recipients.validation import with_input_errors
 
 Inliner = Literal["premailer", "css-inline", "none"]
+BODY_ENDINGS = (".html", ".htm", ".md", ".markdown", ".mjml")
 _Line = Annotated[str, Field(min_length=1, max_length=2000)]
 
 _PLACEHOLDER = re.compile(r"\{[{%$]|\*\||###|%%|\[\[")
@@ -44,6 +45,10 @@ class Wording(BaseModel):
 
     _check_locale = field_validator("locale")(with_input_errors(check_locale))
 
+    def stated(self) -> dict[str, Any]:
+        """The keys that its file would need, as JSON."""
+        return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+
     @field_validator("sender", "reply_to")
     @classmethod
     def _check_mailbox(cls, mailbox: str | None) -> str | None:
@@ -54,7 +59,7 @@ class Wording(BaseModel):
     @field_validator("body")
     @classmethod
     def _check_body(cls, name: str) -> str:
-        if not name.lower().endswith((".html", ".htm", ".md", ".markdown", ".mjml")):
+        if not name.lower().endswith(BODY_ENDINGS):
             raise ValueError("the body must be an .html, .md or .mjml file")
         return name
 

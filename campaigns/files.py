@@ -1,11 +1,12 @@
 """Attachments and original images. Equal bytes are stored once, under their SHA-256."""
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 
 from psycopg.errors import LockNotAvailable
 
-from recipients.database import Database, execute, fetch_value
+from recipients.database import Database, execute, fetch_column, fetch_value
 
 
 def digest_of(data: bytes) -> str:
@@ -31,6 +32,13 @@ def file_size(db: Database, digest: str) -> int:
     return size_bytes
 
 
+def missing_files(db: Database, digests: Mapping[str, str]) -> list[str]:
+    """The names of those that are not stored."""
+    query = "SELECT digest FROM stored_file WHERE digest = ANY (%(digests)s)"
+    stored = fetch_column(db, query, digests=[*digests.values()])
+    return [name for name, digest in digests.items() if digest not in stored]
+
+
 def drop_unused_files(db: Database) -> None:
     """Images stay, since mails that have left still show them."""
     with suppress(LockNotAvailable), db.transaction():
@@ -41,8 +49,10 @@ def drop_unused_files(db: Database) -> None:
             """
             DELETE FROM stored_file WHERE digest NOT IN (
                 SELECT value
-                FROM (SELECT content FROM revision UNION ALL SELECT content FROM mail_template) AS s,
-                     jsonb_each_text(content -> 'files')
+                FROM (
+                    SELECT content FROM revision UNION ALL SELECT content FROM mail_template
+                    UNION ALL SELECT content FROM manuscript
+                ) AS kept, jsonb_each_text(content -> 'files')
                 UNION SELECT digest FROM image
             )
             """

@@ -46,14 +46,17 @@ class Folder(ABC):
     @abstractmethod
     def data(self, name: str, max_bytes: int) -> bytes: ...
 
+    def digest(self, name: str) -> str | None:
+        """Of a file that is stored already, which saves reading it."""
+        return None
+
     def require(self, name: str) -> None:
         if name not in self.names:
             raise InputError(f"The folder has no file {name}.{did_you_mean(name, self.names)}")
 
 
-def check_folder_name(folder: Folder, of_what: str) -> None:
+def check_folder_name(name: str, of_what: str) -> None:
     """It must serve as a folder's name again when it is exported."""
-    name = folder.name
     if name in ("", ".", "..") or "/" in name or not name.isprintable() or len(name) > 255:
         raise InputError(f"{name[:300]!r} cannot be a {of_what}'s name.")
 
@@ -114,7 +117,10 @@ class StoredFolder(Folder):
         return {*self.texts, *self._files}
 
     def text(self, name: str) -> str:
-        return self.texts[name]
+        return self.texts[name] if name in self.texts else decoded(name, self.data(name))
+
+    def digest(self, name: str) -> str | None:
+        return self._files.get(name)
 
     def data(self, name: str, max_bytes: int = 0) -> bytes:
         """It has passed its limit already."""
@@ -141,7 +147,7 @@ class GivenFolder(Folder):
             raise InputError(f"{definition.FILE} is made from the definition. Leave it out.")
         if len(self.names) < len(texts) + len(files):
             raise InputError("Two files have the same name.")
-        self._texts[definition.FILE] = _as_toml(definition, before)
+        self._texts[definition.FILE] = as_toml(definition, before)
 
     @property
     def names(self) -> set[str]:
@@ -159,15 +165,12 @@ class GivenFolder(Folder):
         return data
 
 
-def _as_toml(definition: Wording, before: Content[Wording] | None) -> str:
+def as_toml(definition: Wording, before: Content[Wording] | None) -> str:
     """Comments and spelling stay wherever the value has."""
     import tomlkit
 
-    def stated(wording: Wording) -> dict[str, object]:
-        return wording.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-
     document = tomlkit.parse(before.templates[definition.FILE] if before else "")
-    old, new = stated(before.definition) if before else {}, stated(definition)
+    old, new = before.definition.stated() if before else {}, definition.stated()
     for key in old.keys() - new.keys():
         del document[key]
     document.update({key: value for key, value in new.items() if old.get(key) != value})

@@ -23,6 +23,7 @@ from campaigns.images import limits
 from campaigns.images.showing import Showing
 from campaigns.images.store import (
     Image,
+    image_by_digest,
     image_bytes,
     produce,
     store_image,
@@ -43,7 +44,7 @@ MAX_CARRIED_BYTES = 14 * 2**20
 ANY_PUBLIC_URL = "https://example.org"
 """For rendering a mail that nobody gets."""
 
-_IMAGE_ENDINGS = (
+IMAGE_ENDINGS = (
     ".jpg",
     ".jpeg",
     ".png",
@@ -62,7 +63,7 @@ def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[So
     if model.FILE not in folder.names:
         raise InputError(f"The folder {folder.name} has no {model.FILE}.")
     definition = folder.text(model.FILE)
-    wording = _parse(definition, model)
+    wording = parse_definition(definition, model)
     own: dict[str, str] = {}
     shared: dict[str, str] = {}
     library = {each.name for each in shared_templates(db)}
@@ -133,7 +134,7 @@ def produce_shown(
     return widths
 
 
-def _parse(text: str, model: type[SomeWording]) -> SomeWording:
+def parse_definition(text: str, model: type[SomeWording]) -> SomeWording:
     try:
         return model.model_validate(tomllib.loads(re.sub(r"\r\n?", "\n", text)))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -175,10 +176,14 @@ def _images(db: Database, folder: Folder, written: str) -> dict[str, Image]:
         alone = rf"(?<![\w/.-])(\./)?({re.escape(name)}|{re.escape(base)})"
         return base in written and re.search(alone, written) is not None
 
+    def stored(name: str) -> Image:
+        known = (digest := folder.digest(name)) and image_by_digest(db, digest)
+        return known or store_image(db, name, folder.data(name, limits.MAX_BYTES))
+
     images = {
-        name: store_image(db, name, folder.data(name, limits.MAX_BYTES))
+        name: stored(name)
         for name in sorted(folder.names)
-        if name.lower().endswith(_IMAGE_ENDINGS) and is_named(name)
+        if name.lower().endswith(IMAGE_ENDINGS) and is_named(name)
     }
     for name in upload_names(db):
         if name not in images and is_named(name) and (image := uploaded_image(db, name)):

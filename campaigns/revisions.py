@@ -8,7 +8,7 @@ from campaigns.planning import follow_revision
 from campaigns.store import Campaign, find_campaign
 from recipients.audience import Audience
 from recipients.database import Database, execute, fetch_column, fetch_value
-from recipients.errors import InputError
+from recipients.errors import ConflictError, InputError
 
 
 def save_revision(
@@ -56,7 +56,7 @@ def save_revision(
 
 
 def load_content(db: Database, campaign_id: int) -> Content[Definition] | None:
-    """The newest revision's content, or None if the campaign has been deleted."""
+    """The newest revision's content, or None if the campaign has none or has been deleted."""
     query = "SELECT content FROM revision WHERE campaign_id = %(id)s ORDER BY number DESC LIMIT 1"
     stored = fetch_value(db, query, id=campaign_id)
     return content_from_json(stored, Definition) if stored else None
@@ -70,6 +70,10 @@ def newest_revision(db: Database, campaign_id: int) -> int | None:
 
 def content_of(db: Database, campaign: Campaign) -> Content[Definition]:
     content = load_content(db, campaign.id)
+    if content is None and not campaign.revision:
+        raise ConflictError(
+            f'"{campaign.name}" is still being written in the app. Review it there first.'
+        )
     if content is None:
         raise InputError(f'"{campaign.name}" has just been deleted.')
     return content
@@ -79,7 +83,7 @@ def usual_sender(db: Database, list_ids: Sequence[int] = ()) -> str | None:
     """The From of the newest campaign, if possible one that has gone to one of these lists."""
     query = """
         SELECT content #>> '{definition,from}' FROM revision WHERE (campaign_id, number) = (
-            SELECT id, revision FROM campaign
+            SELECT id, revision FROM campaign WHERE revision > 0
             ORDER BY list_ids && %(lists)s::integer[] DESC, started_at DESC NULLS LAST, id DESC LIMIT 1
         )
     """

@@ -9,17 +9,20 @@ from recipients.errors import ConflictError
 
 class Move(StrEnum):
     SCHEDULE = "scheduled"
+    UNSCHEDULE = "unscheduled"
     PAUSE = "paused"
     RESUME = "resumed"
     CANCEL = "cancelled"
 
 
 _ALLOWED_FROM = {
-    Move.SCHEDULE: {State.DRAFT, State.SCHEDULED, State.PAUSED},  # Until it has started.
+    Move.SCHEDULE: {State.DRAFT, State.SCHEDULED, State.PAUSED},
+    Move.UNSCHEDULE: {State.SCHEDULED, State.PAUSED},
     Move.PAUSE: ON_ITS_WAY,
     Move.RESUME: ON_ITS_WAY,
     Move.CANCEL: set(State) - {State.EXPIRED},
 }
+_ONLY_BEFORE_THE_START = {Move.SCHEDULE, Move.UNSCHEDULE}
 
 
 def move(db: Database, name: str, to_be: Move) -> Campaign:
@@ -35,6 +38,20 @@ def move(db: Database, name: str, to_be: Move) -> Campaign:
         return find_campaign(db, name)
 
 
+def unschedule(db: Database, name: str) -> Campaign:
+    """Makes it a draft again, with no time and no chosen expiry."""
+    query = """
+        UPDATE campaign SET state = 'draft', pause_reason = NULL, send_at = NULL, timezone = NULL,
+            expires_at = NULL, expiry_is_chosen = false, resumed_at = NULL
+        WHERE id = %(id)s
+    """
+    with db.transaction():
+        campaign = find_campaign(db, name, lock=True)
+        require_allowed(campaign, Move.UNSCHEDULE)
+        execute(db, query, id=campaign.id)
+        return find_campaign(db, name)
+
+
 def pause_itself(db: Database, campaign_id: int, reason: str) -> bool:
     """False if it had stopped already, so that only one of several senders reports the pause."""
     query = """
@@ -44,12 +61,16 @@ def pause_itself(db: Database, campaign_id: int, reason: str) -> bool:
     return execute(db, query, id=campaign_id, reason=reason) > 0
 
 
-def require_allowed(campaign: Campaign, to_be: Move) -> None:
-    if (
+def is_allowed(campaign: Campaign, to_be: Move) -> bool:
+    return not (
         campaign.state not in _ALLOWED_FROM[to_be]
-        or (to_be is Move.SCHEDULE and campaign.started_at)
+        or (to_be in _ONLY_BEFORE_THE_START and campaign.started_at)
         or (to_be is Move.RESUME and campaign.is_past_expiry)
-    ):
+    )
+
+
+def require_allowed(campaign: Campaign, to_be: Move) -> None:
+    if not is_allowed(campaign, to_be):
         raise ConflictError(f'"{campaign.name}" cannot be {to_be}: {describe(campaign)}.')
 
 

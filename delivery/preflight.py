@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from campaigns.adding import add_campaign
+from campaigns.adding import add_campaign, prepare_revision
 from campaigns.checking.findings import Finding, Kind, Severity
 from campaigns.checking.rehearsal import Result, rehearse
 from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
+from campaigns.editing.store import has_pending_changes
 from campaigns.folders import Folder
 from campaigns.gathering import produce_shown
 from campaigns.links import Signer
 from campaigns.planning import plan_schedule, schedule_campaign
 from campaigns.revisions import content_of
-from campaigns.store import ON_ITS_WAY, Campaign, campaign_by_name, find_campaign
+from campaigns.store import ON_ITS_WAY, Campaign, State, campaign_by_name, find_campaign
 from campaigns.timing import Wish
 from delivery.ledger import pending_by_provider
 from delivery.pacing.forecast import finish_time
@@ -26,6 +27,8 @@ from recipients.database import Database
 from recipients.errors import ConflictError, InputError
 from recipients.importing.options import Progress
 from recipients.people import Recipient
+
+_AUDIENCE_DRIFT = 0.1  # People come and go while someone reads a page. More than this is news.
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,29 @@ class CheckFailedError(InputError):
         self.check = check
 
 
+@dataclass(frozen=True)
+class Confirmed:
+    """What a person saw when they agreed to send."""
+
+    revision: int
+    audience: int
+
+
 def check_campaign(
     db: Database, settings: DeliverySettings, campaign: Campaign, progress: Progress | None = None
 ) -> Check:
     return _check(db, settings, campaign, content_of(db, campaign), progress)
+
+
+def check_folder(
+    db: Database,
+    settings: DeliverySettings,
+    campaign: Campaign,
+    folder: Folder,
+    progress: Progress | None = None,
+) -> Check:
+    """As if it were the campaign's next revision, which it does not become."""
+    return _check_revised(db, settings, campaign, *prepare_revision(db, folder), progress)
 
 
 def check_and_schedule(
@@ -60,9 +82,13 @@ def check_and_schedule(
     usual_zone: str | None,
     *,
     despite_errors: bool = False,
+    confirmed: Confirmed | None = None,
     progress: Progress | None = None,
 ) -> Check:
     campaign = find_campaign(db, name)
+    _require_nothing_left_out(db, campaign)
+    if confirmed and confirmed.revision != campaign.revision:
+        raise ConflictError(f'"{name}" was changed after you had reviewed it.')
     timing = plan_schedule(db, campaign, wish, usual_zone)  # A wrong time is refused at once.
     planned = replace(
         campaign, send_at=timing.send_at, timezone=str(timing.zone), expires_at=timing.expires_at
@@ -70,9 +96,15 @@ def check_and_schedule(
     check = check_campaign(db, settings, planned, progress)
     if not (check.passed or despite_errors):
         raise CheckFailedError(check, "it is not scheduled")
+    now = check.result.audience
+    if confirmed and abs(now - confirmed.audience) > confirmed.audience * _AUDIENCE_DRIFT:
+        raise ConflictError(
+            f"The audience is now {now:,}, and you confirmed {confirmed.audience:,}."
+        )
     with db.transaction():
         if find_campaign(db, name, lock=True).revision != campaign.revision:
             raise ConflictError(f'"{name}" was changed while it was being checked. Try again.')
+        _require_nothing_left_out(db, campaign)
         return replace(check, campaign=schedule_campaign(db, name, wish, usual_zone))
 
 
@@ -104,18 +136,33 @@ def check_and_add(
         if not (campaign and campaign.state in ON_ITS_WAY):
             return
         if not despite_errors and content != content_of(db, campaign):
-            check = _check(
-                db,
-                settings,
-                replace(campaign, relay=content.definition.relay, **vars(audience)),
-                content,
-                progress,
-            )
+            check = _check_revised(db, settings, campaign, content, audience, progress)
             if not check.passed:
                 raise CheckFailedError(check, "the new revision is not stored")
         require_unchanged(find_campaign(db, folder.name, lock=True).revision)
 
     return add_campaign(db, folder, vet)
+
+
+def _require_nothing_left_out(db: Database, campaign: Campaign) -> None:
+    """Whoever has written a draft in the app expects that text to go out, and no older one."""
+    if campaign.state == State.DRAFT and has_pending_changes(db, campaign.id):
+        raise ConflictError(
+            f'"{campaign.name}" has changes in the app that are not reviewed yet. '
+            "Review or discard them there."
+        )
+
+
+def _check_revised(
+    db: Database,
+    settings: DeliverySettings,
+    campaign: Campaign,
+    content: Content[Definition],
+    audience: Audience,
+    progress: Progress | None,
+) -> Check:
+    revised = replace(campaign, relay=content.definition.relay, **vars(audience))
+    return _check(db, settings, revised, content, progress)
 
 
 def _check(

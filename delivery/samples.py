@@ -1,10 +1,11 @@
-"""One recipient's mail for other eyes: as a preview, or sent as a test."""
+"""Sends one recipient's mail to other eyes, as a test."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from email import message_from_bytes, policy
 
-from campaigns.previewing import drafts_for_testers, page_for
+from campaigns.content import Content
+from campaigns.definition import Definition
+from campaigns.previewing import drafts_for_testers
+from campaigns.revisions import content_of
 from campaigns.store import Campaign
 from delivery.settings import DeliverySettings
 from delivery.settings.queue import Mode
@@ -12,27 +13,8 @@ from delivery.singles.sending import Outcome, send_single
 from recipients.database import Database
 from recipients.people import Recipient
 
-
-@dataclass(frozen=True)
-class Preview:
-    email: str
-    subject: str
-    html: str
-    """With its own images inside."""
-    text: str
-
-
-def preview_for(
-    db: Database, settings: DeliverySettings, campaign: Campaign, recipient: Recipient
-) -> Preview:
-    """Its links act on nobody."""
-    public_url = settings.require_public_url()
-    [draft] = drafts_for_testers(db, campaign, recipient, [recipient.email], public_url)
-    plain = message_from_bytes(draft.content, policy=policy.default).get_body(["plain"])
-    text = plain.get_content().replace("\r\n", "\n") if plain else ""
-    return Preview(
-        recipient.email, draft.subject, page_for(db, campaign, recipient, public_url), text
-    )
+MAX_TESTERS = 20
+"""Of one request."""
 
 
 def send_test(
@@ -41,6 +23,9 @@ def send_test(
     campaign: Campaign,
     recipient: Recipient,
     testers: Iterable[str],
+    content: Content[Definition] | None = None,
 ) -> list[Outcome]:
-    drafts = drafts_for_testers(db, campaign, recipient, testers, settings.require_public_url())
+    """Of the newest revision, unless other content is given."""
+    content, public_url = content or content_of(db, campaign), settings.require_public_url()
+    drafts = drafts_for_testers(db, campaign, content, recipient, testers, public_url)
     return [send_single(db, settings, draft, Mode.DIRECT).recipients[0] for draft in drafts]

@@ -4,17 +4,19 @@ The count that a person sees and the audience that is frozen come from the same 
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
 from recipients.database import Database, fetch_column, fetch_tuples, fetch_value
-from recipients.people import Recipient, load_recipients
+from recipients.lists import find_list
+from recipients.people import Recipient, load_recipients, recipient_by_id
 from recipients.segments.compiling import Conditions
 
 _READ_AT_ONCE = 1000
+_FIRST_STRETCH = 1000
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class AudienceCount:
     in_segment: int
     not_excluded: int
     consenting: int
+
+
+def named_audience(
+    db: Database, lists: Iterable[str], segment: str | None, excluded: Iterable[str]
+) -> Audience:
+    def ids(names: Iterable[str]) -> list[int]:
+        return sorted({find_list(db, name).id for name in names})
+
+    if segment:
+        Conditions(db).of_segment(segment)
+    return Audience(ids(lists), segment, ids(excluded))
 
 
 def steps_to(conditions: Conditions, audience: Audience) -> Steps:
@@ -84,6 +97,50 @@ def audience_members(db: Database, audience: Audience) -> Iterator[Recipient]:
     ids = (each for (each,) in struct.iter_unpack(">i", packed))
     while some := list(islice(ids, _READ_AT_ONCE)):
         yield from load_recipients(db, some).values()
+
+
+def first_member(db: Database, audience: Audience, after_id: int = 0) -> Recipient | None:
+    """In the order of `audience_members`. It looks at ever longer stretches of the lists."""
+    stretch = _FIRST_STRETCH
+    while last_id := _end_of_stretch(db, audience.list_ids, after_id, stretch):
+        conditions = Conditions(db)
+        steps = steps_to(conditions, audience)
+        query = f"""
+            SELECT id FROM (
+                SELECT id, address FROM recipient
+                WHERE id > %(after)s AND id <= %(last)s AND {steps.in_segment} AND {steps.not_excluded}
+                ORDER BY id OFFSET 0
+            ) AS candidate
+            WHERE EXISTS (
+                SELECT FROM membership
+                WHERE list_id = ANY (%(lists)s::integer[]) AND recipient_id = candidate.id OFFSET 0
+            ) AND NOT EXISTS (
+                SELECT FROM {barred(conditions, audience.list_ids)}
+                WHERE address = candidate.address OFFSET 0
+            )
+            LIMIT 1
+        """
+        values = conditions.parameters(last_id) | {"after": after_id, "last": last_id}
+        with reading_everyone(db):
+            if found := fetch_value(db, query, **values, lists=audience.list_ids):
+                return recipient_by_id(db, found)
+        after_id, stretch = last_id, stretch * 30
+    return None
+
+
+def _end_of_stretch(db: Database, list_ids: list[int], after_id: int, length: int) -> int | None:
+    """None if the lists have no more members."""
+    query = """
+        SELECT min(last) FROM unnest(%(lists)s::integer[]) AS list (id), LATERAL (
+            SELECT max(recipient_id) AS last FROM (
+                SELECT recipient_id FROM membership
+                WHERE list_id = list.id AND recipient_id > %(after)s
+                ORDER BY recipient_id LIMIT %(length)s
+            ) AS members
+        ) AS stretch
+    """
+    last_id: int | None = fetch_value(db, query, lists=list_ids, after=after_id, length=length)
+    return last_id
 
 
 def some_members(db: Database, list_ids: list[int], count: int) -> list[Recipient]:

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from recipients.addresses import Address, parse_address
-from recipients.database import Database, execute, fetch_many, fetch_one, fetch_value, integer_array
+from recipients.database import (
+    Database,
+    execute,
+    fetch_column,
+    fetch_many,
+    fetch_one,
+    fetch_value,
+    integer_array,
+)
 from recipients.errors import NotFoundError
 
 ERASED_EMAIL = "erased@example.com"  # Nobody's address (RFC 2606), and yet valid in a filter.
@@ -19,6 +27,9 @@ class Recipient:
     address: str
     fields: dict[str, Any]
 
+
+NOBODY = Recipient(0, "reader@example.org", "reader@example.org", {})
+"""Stands in where a mail is to be shown and there is no one to show it for."""
 
 _SELECT = "SELECT id, email, address, fields FROM recipient"
 
@@ -50,6 +61,15 @@ def email_of(db: Database, found_id: int) -> str:
 def highest_recipient_id(db: Database) -> int:
     """Tells at once about how many there are."""
     return int(fetch_value(db, "SELECT coalesce(max(id), 0) FROM recipient"))
+
+
+def addresses_beginning(db: Database, beginning: str, count: int) -> list[str]:
+    query = """
+        SELECT email FROM recipient
+        WHERE address >= %(start)s AND address < %(start)s || chr(1114111) AND NOT is_erased
+        ORDER BY address LIMIT %(count)s
+    """
+    return fetch_column(db, query, start=beginning.strip().lower(), count=count)
 
 
 def load_recipients(db: Database, ids: list[int]) -> dict[int, Recipient]:

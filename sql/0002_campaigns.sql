@@ -11,7 +11,7 @@ CREATE TABLE campaign (
     excluded_list_ids integer[] NOT NULL DEFAULT '{}',
     -- The one relay that may carry it, if it names one.
     relay        text,
-    -- The newest revision, which whoever is still to be mailed gets.
+    -- The newest revision, which whoever is still to be mailed gets. 0: it has only a manuscript.
     revision     integer NOT NULL DEFAULT 1,
     send_at      timestamptz,
     -- The name of the zone that it was scheduled in, and that its times are shown in.
@@ -54,6 +54,19 @@ CREATE TABLE revision (
     in_archive  boolean GENERATED ALWAYS AS (content #>> '{definition,archive}' = 'true') STORED,
     created_at  timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (campaign_id, number)
+);
+
+-- What the app's editor has saved, however unfinished. No sender reads it.
+CREATE TABLE manuscript (
+    campaign_id integer PRIMARY KEY REFERENCES campaign ON DELETE CASCADE,
+    -- The settings, the text of each template, and the digests of its files.
+    content     jsonb NOT NULL,
+    -- The revision that was the newest when it was saved.
+    based_on    integer NOT NULL,
+    -- Whether it says something that this revision does not.
+    is_pending  boolean NOT NULL,
+    saved_by    text NOT NULL,
+    saved_at    timestamptz NOT NULL DEFAULT now()
 );
 
 -- For single mails.

@@ -38,7 +38,7 @@ def store_image(db: Database, name: str, data: bytes) -> Image:
     """`name` is for errors."""
     if len(data) > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES // 2**20} MB. Save it smaller.")
-    if known := _image(db, "digest", digest_of(data)):
+    if known := image_by_digest(db, digest_of(data)):
         return known
     converted = convert(name, data, [WIDEST_RENDITION])
     with db.transaction():
@@ -86,6 +86,10 @@ def image_path(image: Image, shown_width: int | None) -> str:
 
 def image_bytes(db: Database, image: Image, shown_width: int | None) -> bytes:
     return nearest_rendition(db, image, _wanted_width(shown_width)).data
+
+
+def image_by_digest(db: Database, digest: str) -> Image | None:
+    return _image(db, "digest", digest)
 
 
 def image_by_key(db: Database, key: str) -> Image | None:

@@ -19,7 +19,7 @@ from recipients.errors import InputError, NotFoundError, did_you_mean
 
 def add_template(db: Database, source: Folder) -> str:
     """Stores it under the folder's name, in place of any before, and returns that name."""
-    check_folder_name(source, "template")
+    check_folder_name(source.name, "template")
     with db.transaction():
         content = learn_from(db, gather(db, source, Wording), [{}])
         execute(

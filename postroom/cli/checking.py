@@ -57,7 +57,7 @@ def check(name: str, as_json: bool) -> None:
 def preview(name: str, email: str | None, form: str | None) -> None:
     """Print the whole message as it would be sent."""
     from campaigns.composing import Composer
-    from campaigns.previewing import model_recipient, page_for
+    from campaigns.previewing import model_recipient, preview_for
 
     db, public_url = database(), home().settings.require_public_url()
     campaign = find_campaign(db, name)
@@ -70,7 +70,7 @@ def preview(name: str, email: str | None, form: str | None) -> None:
         sys.stdout.buffer.write(Keyring(home().settings).signed(message))
         return
     # The byte order mark tells a browser the encoding, whatever the author's HTML says.
-    page = page_for(db, campaign, recipient, public_url).encode("utf-8-sig")
+    page = preview_for(db, campaign, recipient, public_url).html.encode("utf-8-sig")
     if form == "html":
         sys.stdout.buffer.write(page)
         return

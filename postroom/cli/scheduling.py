@@ -1,10 +1,10 @@
-"""`campaign schedule`, `pause`, `resume`, `cancel` and `list`."""
+"""`campaign schedule`, `unschedule`, `pause`, `resume`, `cancel` and `list`."""
 
 from datetime import UTC, datetime
 
 import click
 
-from campaigns.schedule import Move, move
+from campaigns.schedule import Move, move, unschedule
 from campaigns.store import ON_ITS_WAY, Campaign, State
 from campaigns.timing import Wish
 from delivery import control
@@ -55,6 +55,14 @@ def schedule(
         click.echo(f"It expires at {_with_distance(scheduled, scheduled.expires_at)}.")
 
 
+@click.command("unschedule", cls=Command)
+@click.argument("name")
+def unschedule_(name: str) -> None:
+    """Make a campaign that has not started a draft again."""
+    unschedule(database(), name)
+    click.echo(f'"{name}" is a draft again.')
+
+
 @click.command(cls=Command)
 @click.argument("name")
 def pause(name: str) -> None:
@@ -98,7 +106,7 @@ def list_(as_json: bool) -> None:
         click.echo("There are no campaigns yet. `postroom campaign add FOLDER` adds one.")
 
 
-COMMANDS = [schedule, pause, resume, cancel, list_]
+COMMANDS = [schedule, unschedule_, pause, resume, cancel, list_]
 
 
 def audience_steps(db: Database, found: Campaign) -> str:

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from campaigns.folders import GivenFolder
 from campaigns.store import find_campaign
 from campaigns.timing import Wish
-from delivery.preflight import CheckFailedError, check_and_add, check_and_schedule, check_campaign
+from delivery import reviewing
+from delivery.preflight import (
+    CheckFailedError,
+    Confirmed,
+    check_and_add,
+    check_and_schedule,
+    check_campaign,
+)
 from delivery.reports import standing_of
 from postroom.access.scopes import Scope
 from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, check_summary
@@ -45,6 +52,7 @@ class ScheduleCampaign(Job):
     name: str
     wish: Wish
     despite_errors: bool = False
+    confirmed: Confirmed | None = None
 
     @property
     def subject(self) -> str:
@@ -60,6 +68,7 @@ class ScheduleCampaign(Job):
                 self.wish,
                 settings.timezone,
                 despite_errors=self.despite_errors,
+                confirmed=self.confirmed,
                 progress=work.progress,
             )
         summary = campaign_summary(standing_of(work.db, check.campaign))
@@ -89,6 +98,53 @@ class SaveCampaign(Job):
                 self.folder,
                 despite_errors=self.despite_errors,
                 based_on=self.based_on,
+                progress=work.progress,
+            )
+        return campaign_summary(standing_of(work.db, saved))
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    stamp: str
+    revision: int
+    check: CheckSummary
+
+
+@dataclass(frozen=True)
+class _OnManuscript(Job):
+    scope = Scope.CAMPAIGNS_WRITE
+
+    name: str
+    stamp: str
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class ReviewCampaign(_OnManuscript):
+    kind = "review campaign"
+
+    def run(self, work: Work) -> Reviewed:
+        check = reviewing.review(work.db, work.home.settings, self.name, self.stamp, work.progress)
+        return Reviewed(self.stamp, check.campaign.revision, check_summary(check))
+
+
+@dataclass(frozen=True)
+class ApplyChanges(_OnManuscript):
+    kind = "apply campaign changes"
+
+    despite_errors: bool = False
+
+    def run(self, work: Work) -> CampaignSummary:
+        with _keeping_findings(work):
+            saved = reviewing.apply_changes(
+                work.db,
+                work.home.settings,
+                self.name,
+                self.stamp,
+                despite_errors=self.despite_errors,
                 progress=work.progress,
             )
         return campaign_summary(standing_of(work.db, saved))

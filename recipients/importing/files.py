@@ -1,8 +1,6 @@
 """Tells a file's format by its content, and unpacks it into tables."""
 
-import io
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import PurePosixPath
@@ -14,8 +12,8 @@ from recipients.importing.records import holds_json, read_records
 from recipients.importing.workbooks import read_workbook
 from recipients.tables import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Table
 from recipients.textfiles import TextFile
+from recipients.zips import open_zip, unpacked_bytes
 
-MAX_FILES_IN_ZIP = 1000
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _XLS = b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "content.xml"}
@@ -69,21 +67,11 @@ class _Unpacker:
 
     @contextmanager
     def _open(self, upload: Upload) -> Iterator[zipfile.ZipFile]:
-        try:
-            with zipfile.ZipFile(io.BytesIO(upload.data)) as archive:
-                members = archive.infolist()
-                # zipfile stops at the size that a member claims to have.
-                self._unpacked_bytes += sum(member.file_size for member in members)
-                if self._unpacked_bytes > MAX_UNPACKED_BYTES or len(members) > MAX_FILES_IN_ZIP:
-                    raise InputError(
-                        f"{upload.name} unpacks to more than the limit of "
-                        f"{MAX_UNPACKED_BYTES // 2**20:,} MB or {MAX_FILES_IN_ZIP:,} files."
-                    )
-                if any(member.flag_bits & 1 for member in members):
-                    raise InputError(f"{upload.name} has a password. Unpack it first.")
-                yield archive
-        except (zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
-            raise InputError(f"{upload.name} cannot be unpacked: {error}.") from None
+        with open_zip(
+            upload.name, upload.data, MAX_UNPACKED_BYTES, self._unpacked_bytes
+        ) as archive:
+            self._unpacked_bytes += unpacked_bytes(archive)
+            yield archive
 
     def _members(
         self, name: str, archive: zipfile.ZipFile, chosen: Sequence[str]

@@ -84,9 +84,13 @@ class Conditions:
         self._values[name] = value
         return f"%({name})s"
 
-    def parameters(self) -> dict[str, object]:
-        """This is what reads the sets, so a filter that is only checked costs little."""
-        sets = enumerate(self._sets)
+    def parameters(self, last_id: int | None = None) -> dict[str, object]:
+        """This is what reads the sets, so a filter that is only checked costs little.
+
+        A query that looks no further than `last_id` needs no more of them.
+        """
+        bounded = f"(SELECT recipient_id FROM {{}}) AS whole WHERE recipient_id <= {last_id}"
+        sets = enumerate(map(bounded.format, self._sets) if last_id else self._sets)
         return self._values | {
             f"set{n}": id_map(self._db, source, self._values) for n, source in sets
         }

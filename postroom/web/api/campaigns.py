@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Response
 from pydantic import Field
 
-from campaigns.schedule import Move, move
+from campaigns.schedule import Move, move, unschedule
 from campaigns.store import Campaign, find_campaign
 from campaigns.timing import Wish
 from delivery import control
@@ -91,6 +91,12 @@ async def schedule_campaign(
     wish = Wish(schedule.at, schedule.timezone, schedule.expires)
     job = ScheduleCampaign(name, wish, schedule.despite_errors)
     return answer_with(await run_job(site, actor, job, wait))
+
+
+@router.post("/campaigns/{name}/unschedule")
+def unschedule_campaign(_: Writer, db: Db, name: str) -> CampaignSummary:
+    """Makes one that has not started a draft again."""
+    return summary_of(db, unschedule(db, name))
 
 
 @router.post("/campaigns/{name}/pause")

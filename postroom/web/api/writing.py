@@ -8,7 +8,7 @@ from pydantic import Field
 from campaigns.copying import folder_for_copy
 from campaigns.definition import Definition, Wording
 from campaigns.folders import GivenFolder, StoredFolder
-from campaigns.previewing import model_recipient
+from campaigns.previewing import Preview, model_recipient, preview_for
 from campaigns.revisions import content_of, load_content
 from campaigns.singles import stored
 from campaigns.store import ON_ITS_WAY, campaign_by_name, find_campaign
@@ -64,7 +64,7 @@ class Copy(Given):
 
 
 class Testers(Given):
-    to: Annotated[list[Email], Field(min_length=1, max_length=20)]
+    to: Annotated[list[Email], Field(min_length=1, max_length=samples.MAX_TESTERS)]
     as_recipient: Annotated[Email | None, Field(alias="as")] = None
     """Whose mail. Left out: the first of the audience."""
 
@@ -128,13 +128,15 @@ def copy_campaign(actor: Writer, db: Db, site: TheSite, name: str, copy: Copy) -
 
 
 @router.get("/campaigns/{name}/preview")
-def preview_campaign(
-    actor: Reader, db: Db, site: TheSite, name: str, email: _As = None
-) -> samples.Preview:
-    """A recipient's version, whose links act on nobody. It also needs `recipients:read`."""
+def preview_campaign(actor: Reader, db: Db, site: TheSite, name: str, email: _As = None) -> Preview:
+    """A recipient's version, with its images inside and links that act on nobody.
+
+    It also needs `recipients:read`.
+    """
     actor.require(Scope.RECIPIENTS_READ)
     campaign = find_campaign(db, name)
-    return samples.preview_for(db, site.settings, campaign, model_recipient(db, campaign, email))
+    recipient = model_recipient(db, campaign, email)
+    return preview_for(db, campaign, recipient, site.settings.require_public_url())
 
 
 @router.post("/campaigns/{name}/test")
