@@ -1,5 +1,7 @@
 """Layouts and partials that any campaign may use: the stored ones, and under them the built-in."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -33,6 +35,12 @@ def shared_source(db: Database, name: str) -> str:
     query = "SELECT source FROM shared_template WHERE name = %(name)s"
     stored: str | None = fetch_value(db, query, name=name)
     return (_BUILT_IN / name).read_text("utf-8") if stored is None else stored
+
+
+def layout_names(db: Database, own: Mapping[str, str]) -> list[str]:
+    """Those of the library and of these texts that have a place for a body."""
+    sources = {each.name: shared_source(db, each.name) for each in shared_templates(db)} | dict(own)
+    return [name for name, text in sources.items() if re.search(r"\{\{-?\s*content\s*-?\}\}", text)]
 
 
 def share_files(db: Database, paths: list[Path]) -> list[str]:

@@ -113,6 +113,12 @@ def machine_zone() -> tzinfo | None:
     return None if time.daylight else timezone(now.utcoffset() or timedelta())
 
 
+def zone_choices() -> list[str]:
+    """For a menu: UTC, and the zones that are named after a place."""
+    regions = ("Africa", "America", "Asia", "Atlantic", "Australia", "Europe", "Indian", "Pacific")
+    return [str(UTC), *(name for name in _zone_names().values() if name.startswith(regions))]
+
+
 def show_time(moment: datetime, zone: tzinfo) -> str:
     """Such as "2027-03-02 09:00 Europe/Berlin (UTC+01:00)", which can be typed back in."""
     local = moment.astimezone(zone)

@@ -1,13 +1,18 @@
 """The settings file and the campaigns that a new user starts from."""
 
-import shutil
 from pathlib import Path
 
 STARTER = Path(__file__).parent / "starter"
 STARTERS = ("letter", "digest", "announcement")
+MADE_UP_ADDRESS = "1 Quay Street, Porthaven"
+"""In each starter's footer."""
 
 
 def write_starter(name: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for file in (STARTER / "campaigns" / name).iterdir():
-        shutil.copyfile(file, folder / file.name)
+    for file, data in starter_files(name).items():
+        (folder / file).write_bytes(data)
+
+
+def starter_files(name: str) -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in (STARTER / "campaigns" / name).iterdir()}

@@ -1,5 +1,6 @@
 """Tells a file's format by its content, and unpacks it into tables."""
 
+import io
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

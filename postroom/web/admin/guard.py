@@ -15,6 +15,7 @@ from postroom.web.guards import SAFE_METHODS, Actor, Guard
 from postroom.web.site import Db
 
 _MAX_FIELDS = 2000  # A file or a person may have 500 fields, with up to three controls each.
+_MAX_FIELD_BYTES = 8 * 2**20  # A mail's body is one field. Each route limits the whole form.
 _FORGED = "This form is out of date, or came from another site. Reload its page and try again."
 
 
@@ -64,4 +65,4 @@ async def _read_form(view: View) -> None:
         )
     if not is_ours:
         raise HTTPException(403, _FORGED)
-    view.form = await view.request.form(max_fields=_MAX_FIELDS)
+    view.form = await view.request.form(max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES)

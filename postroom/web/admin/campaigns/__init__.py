@@ -1,5 +1,10 @@
-"""The pages of this section."""
+"""Campaigns: from the list, through the editor and the review, to steering one that is under way."""
 
 from fastapi import APIRouter
 
+from postroom.web.admin.campaigns import editor, listing, review, steering, trying
+
 router = APIRouter()
+# Those with fixed paths come before "/campaigns/{campaign_id}".
+for module in (listing, trying, steering, editor, review):
+    router.include_router(module.router, prefix="/campaigns")

@@ -1,0 +1,174 @@
+"""The editor: its page, its saves and uploads, and what its user chooses when two saves clash."""
+
+from datetime import timedelta
+
+from fastapi import APIRouter, Response
+from fastapi.responses import JSONResponse
+
+from campaigns.editing import beginnings
+from campaigns.editing.comparing import differences
+from campaigns.editing.manuscript import Manuscript
+from campaigns.editing.store import (
+    EditConflictError,
+    Editing,
+    Version,
+    begin_campaign,
+    discard_changes,
+    open_editing,
+    save_manuscript,
+)
+from campaigns.images.store import upload_names
+from campaigns.library import layout_names
+from campaigns.store import ON_ITS_WAY, State, all_campaigns
+from delivery.reports import standing_of
+from postroom.access import audit
+from postroom.web.admin.campaigns import wording
+from postroom.web.admin.campaigns.finding import (
+    MAX_UPLOAD_BYTES,
+    CampaignId,
+    QuietWriter,
+    Writer,
+    address_of,
+    editing_at,
+    given_file,
+)
+from postroom.web.admin.campaigns.form import NEW_TEXT_FILE, form_values, read_manuscript
+from postroom.web.admin.campaigns.listing import name_after
+from postroom.web.admin.campaigns.review import start_review
+from postroom.web.admin.view import View
+from postroom.web.site import PRIVATE_HEADERS, Db
+from recipients.database import Database, current_time
+from recipients.fields import field_types
+from recipients.lists import all_lists
+from recipients.segments.store import all_segments
+
+router = APIRouter()
+
+_MAX_FORM_BYTES = 8 * 2**20
+_ONE_SITTING = timedelta(minutes=30)
+
+
+@router.get("/{campaign_id}/edit")
+def editor_page(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    editing = editing_at(view, db, campaign_id)
+    shown = (editing.overtaken or editing.newest).manuscript
+    return _editor(view, db, editing, shown, shown.stamp)
+
+
+@router.post("/{campaign_id}/autosave", max_body_size=_MAX_FORM_BYTES)
+def autosave(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+    editing = editing_at(view, db, campaign_id)
+    mine = read_manuscript(view, editing.newest.manuscript)
+    try:
+        _save(view, db, editing, mine, view.text("stamp"))
+    except EditConflictError as clash:
+        response = view.part("campaigns/conflict.html", **_clash(db, editing, mine, clash.theirs))
+        response.status_code = 409
+        return response
+    return JSONResponse({"stamp": mine.stamp}, headers=PRIVATE_HEADERS)
+
+
+@router.post("/{campaign_id}/edit", max_body_size=_MAX_FORM_BYTES)
+def save_and_go_on(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+    """To the review, unless its user has only chosen to put their text in place of another's."""
+    editing = editing_at(view, db, campaign_id)
+    mine, replaced = read_manuscript(view, editing.newest.manuscript), view.text("replace")
+    with view.refusing_on(lambda: _editor_again(view, db, editing, mine)):
+        _save(view, db, editing, mine, replaced or view.text("stamp"))
+    if replaced:
+        return view.redirect(address_of(editing.campaign, "edit"), "Your version is kept.")
+    return start_review(view, db, editing.campaign, mine.stamp)
+
+
+@router.post("/{campaign_id}/fork", max_body_size=_MAX_FORM_BYTES)
+def save_as_new_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    editing = editing_at(view, db, campaign_id)
+    mine, name = read_manuscript(view, editing.newest.manuscript), view.text("new_name").strip()
+    with view.refusing_on(lambda: _editor_again(view, db, editing, mine)):
+        campaign = begin_campaign(db, name, mine.without("expires"), view.actor.name)
+    view.actor.subject = f"{name}, from {editing.campaign.name}"
+    return view.redirect(address_of(campaign, "edit"), f"Your version is now the draft {name}.")
+
+
+@router.post("/{campaign_id}/theirs", max_body_size=_MAX_FORM_BYTES)
+def take_their_version(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    editing = editing_at(view, db, campaign_id)
+    if editing.overtaken:
+        discard_changes(db, editing.campaign.name, editing.stamp)
+    return view.redirect(address_of(editing.campaign, "edit"), "This is the other version.")
+
+
+@router.post("/{campaign_id}/discard")
+def discard_campaign_changes(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    campaign = editing_at(view, db, campaign_id).campaign
+    discard_changes(db, campaign.name, view.text("stamp"))
+    return view.redirect(address_of(campaign), "The changes are discarded.")
+
+
+@router.post("/{campaign_id}/files", max_body_size=MAX_UPLOAD_BYTES)
+def upload_campaign_file(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    """The editor's next save makes it part of the manuscript."""
+    campaign = editing_at(view, db, campaign_id).campaign
+    keep = beginnings.keep_attachment if view.text("attach") else beginnings.keep_image
+    name, digest = keep(db, *given_file(view))
+    view.actor.subject = f"{campaign.name}: {name}"
+    return JSONResponse({"name": name, "digest": digest}, headers=PRIVATE_HEADERS)
+
+
+def _save(view: View, db: Database, editing: Editing, mine: Manuscript, stamp: str) -> None:
+    """The audit log gets one entry for each sitting, and not one for each pause in typing."""
+    name, actor = editing.campaign.name, view.actor.name
+    before = save_manuscript(db, name, mine, stamp, actor).newest
+    goes_on = before.saved_by == actor and current_time(db) - before.saved_at < _ONE_SITTING
+    if before.manuscript != mine and not goes_on:
+        audit.record(db, actor, "edit campaign", name)
+
+
+def _clash(db: Database, editing: Editing, mine: Manuscript, theirs: Version) -> dict[str, object]:
+    return {
+        "campaign": editing.campaign,
+        "manuscript": mine,
+        "theirs": theirs,
+        "differences": differences(theirs.manuscript, mine),
+        "new_name": _free_name(db, editing),
+        "wording": wording,
+    }
+
+
+def _free_name(db: Database, editing: Editing) -> str:
+    return name_after(editing.campaign.name, {each.name for each in all_campaigns(db)})
+
+
+def _editor_again(view: View, db: Database, editing: Editing, mine: Manuscript) -> Response:
+    return _editor(view, db, open_editing(db, editing.campaign.name), mine, view.text("stamp"))
+
+
+def _editor(view: View, db: Database, editing: Editing, shown: Manuscript, stamp: str) -> Response:
+    campaign = editing.campaign
+    state = standing_of(db, campaign).state
+    has_ended = state not in {State.DRAFT, *ON_ITS_WAY}
+    clashes = editing.stamp not in (stamp, shown.stamp)
+    values = {
+        "campaign": campaign,
+        "manuscript": shown,
+        "theirs": None,
+        "new_name": has_ended and _free_name(db, editing),
+        "wording": wording,
+    }
+    lists = all_lists(db)
+    return view.page(
+        "campaigns/editor.html",
+        **values | (_clash(db, editing, shown, editing.newest) if clashes else {}),
+        editing=editing,
+        state=state,
+        has_ended=has_ended,
+        stamp=stamp,
+        value=form_values(shown),
+        text_file=shown.settings.get("text", NEW_TEXT_FILE),
+        lists=[each.name for each in lists],
+        segments=[each.name for each in all_segments(db)],
+        fields=field_types(db),
+        layouts=layout_names(db, shown.texts),
+        uploads=upload_names(db),
+        relays=[*view.site.settings.relays],
+    )

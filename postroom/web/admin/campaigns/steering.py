@@ -1,0 +1,107 @@
+"""A campaign's own page, and the buttons that steer it."""
+
+from fastapi import APIRouter, Response
+
+from campaigns.editing.manuscript import manuscript_of
+from campaigns.editing.store import Editing
+from campaigns.schedule import Move, is_allowed, move, unschedule
+from campaigns.store import ON_ITS_WAY, State, campaigns_by_id
+from delivery import control
+from delivery.reports import Standing, standing_of, standings_of
+from postroom.web.admin.campaigns import wording
+from postroom.web.admin.campaigns.finding import (
+    CampaignId,
+    Reader,
+    Writer,
+    address_of,
+    campaign_at,
+    editing_at,
+    latest_steps,
+)
+from postroom.web.admin.view import View, version_of
+from postroom.web.site import Db
+from recipients.database import Database, current_time
+
+router = APIRouter()
+
+
+@router.get("/{campaign_id}")
+def campaign_page(view: Reader, db: Db, campaign_id: CampaignId) -> Response:
+    return _page(view, db, editing_at(view, db, campaign_id))
+
+
+@router.get("/{campaign_id}/progress")
+def campaign_progress(view: Reader, db: Db, campaign_id: CampaignId, seen: str = "") -> Response:
+    """The whole page is out of date when its buttons or notices would be."""
+    standing = next(iter(standings_of(db, campaigns_by_id(db, [campaign_id]))), None)
+    if not standing or _outline(standing, _holds(db, campaign_id)) != seen:
+        return Response(status_code=205)
+    values = {"standing": standing, "seen": seen}
+    return view.live("campaigns/progress.html", standing.totals, lambda: values)
+
+
+@router.post("/{campaign_id}/pause")
+def pause_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
+        paused = move(db, campaign_at(view, db, campaign_id).name, Move.PAUSE)
+    return view.redirect(address_of(paused), "It is paused. Sending stops within ten seconds.")
+
+
+@router.post("/{campaign_id}/resume")
+def resume_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
+        resumed = control.resume_campaign(db, campaign_at(view, db, campaign_id).name)
+    return view.redirect(address_of(resumed), "It goes on.")
+
+
+@router.post("/{campaign_id}/unschedule")
+def unschedule_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
+        draft = unschedule(db, campaign_at(view, db, campaign_id).name)
+    return view.redirect(address_of(draft), "It is a draft again, and will not be sent.")
+
+
+@router.post("/{campaign_id}/cancel")
+def cancel_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
+        cancelled = control.cancel_campaign(db, campaign_at(view, db, campaign_id).name)
+    return view.redirect(address_of(cancelled), "It is cancelled. Nobody else will get it.")
+
+
+@router.post("/{campaign_id}/delete")
+def delete_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+    name = campaign_at(view, db, campaign_id).name
+    control.delete_campaign(db, name)
+    return view.redirect("/app/campaigns", f"{name} is deleted.")
+
+
+def _page(view: View, db: Database, editing: Editing) -> Response:
+    campaign = editing.campaign
+    standing, holds = standing_of(db, campaign), _holds(db, campaign.id)
+    goes_out = editing.content if campaign.state != State.DRAFT else None
+    review, step = latest_steps(db, campaign)
+    is_open = standing.state in ON_ITS_WAY
+    return view.page(
+        "campaigns/campaign.html",
+        campaign=campaign,
+        editing=editing,
+        standing=standing,
+        holds=holds,
+        seen=_outline(standing, holds),
+        version=version_of(standing.totals),
+        settings=(manuscript_of(goes_out) if goes_out else editing.newest.manuscript).settings,
+        shows_revision=bool(goes_out),
+        is_open=is_open,
+        moves={each.name for each in Move if is_open and is_allowed(campaign, each)},
+        task=step or review,
+        now=current_time(db),
+        wording=wording,
+    )
+
+
+def _holds(db: Database, campaign_id: int) -> list[control.Hold]:
+    return [each for each in control.holds(db) if each.campaign_id == campaign_id]
+
+
+def _outline(standing: Standing, holds: list[control.Hold]) -> str:
+    return version_of((standing.campaign, standing.state, holds))
