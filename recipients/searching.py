@@ -9,7 +9,7 @@ from recipients.audience import barred, reading_everyone
 from recipients.consent import Status
 from recipients.database import Database, fetch_all, fetch_one, fetch_value
 from recipients.errors import InputError
-from recipients.lists import find_list
+from recipients.lists import MailingList, find_list, list_summaries
 from recipients.segments.compiling import Conditions
 
 
@@ -22,6 +22,11 @@ class Search:
     list_name: str | None = None
     status: Status | None = None
     """On the list, if one is named."""
+
+    def whole_list(self, db: Database) -> MailingList | None:
+        """The list, if nothing else is asked for."""
+        is_whole = self == Search(list_name=self.list_name)
+        return find_list(db, self.list_name) if self.list_name and is_whole else None
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,13 @@ class Count:
 
 def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0) -> list[Found]:
     where, bars, conditions = _conditions(db, search)
+    if whole := search.whole_list(db):
+        # A join would walk past everyone who was added before its members: 0.9 s for 900,000.
+        where = f"""id = ANY (ARRAY(
+            SELECT recipient_id FROM membership
+            WHERE list_id = {conditions.bind(whole.id)} AND recipient_id > %(after)s
+            ORDER BY recipient_id LIMIT %(limit)s
+        ))"""
     query = f"""
         SELECT id, email, tags, fields,
                coalesce((
@@ -58,6 +70,8 @@ def find_recipients(db: Database, search: Search, limit: int, after_id: int = 0)
 
 
 def count_recipients(db: Database, search: Search) -> Count:
+    if (whole := search.whole_list(db)) and (summaries := list_summaries(db, whole.id)):
+        return Count(summaries[0].recipients, summaries[0].mailable)
     where, bars, conditions = _conditions(db, search)
     query = f"""
         SELECT count(*) AS recipients,

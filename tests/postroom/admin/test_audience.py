@@ -6,6 +6,7 @@ from postroom.web.admin.audience import routing
 from tests.harness.app import html_of, text_of
 from tests.harness.driver import readers
 from tests.harness.forms import send_form
+from tests.harness.returns import dsn
 
 ADA, BO, CY = "ada@example.org", "bo@example.org", "cy@example.org"
 NASTY = "<script>\"'{{ 7*7 }}日本"
@@ -140,6 +141,28 @@ def test_a_person_joins_leaves_returns_and_is_erased(postroom, people, admin):
     assert "was erased" in text_of(refused)
     send_form(admin, refused, "/app/people", {"reason": "She rang"})
     assert postroom.people()[ADA]["fields"] == {"first_name": "Ada"}
+
+
+def test_a_persons_page_tells_what_they_did_and_what_came_back(postroom, relay, people, admin):
+    postroom.send_campaign([ADA], "spring")
+    relay.answer("RCPT", "451 4.7.1 Greylisted")
+    postroom.send(status=None)
+    postroom.run("bounces", "import", "-", input=dsn())
+    postroom.db.execute(
+        """
+        INSERT INTO link (campaign_id, id, address) VALUES (1, 7, 'https://example.com/tides');
+        INSERT INTO engagement (campaign_id, recipient_id, kind, link_id, automatic)
+        VALUES (1, 1, 'clicked', 7, NULL), (1, 1, 'opened', NULL, 'prefetch');
+        INSERT INTO sign_up (email, address, list_ids, stage, expires_at)
+        VALUES ('di@example.org', 'di@example.org', '{1}', 'mailed', now() + '1 day')
+        """
+    )
+    told = text_of(admin.get("/app/people/1"))
+    assert "spring Sent" in told and "Hi To be retried" in told and "Came back" in told
+    assert "Clicked https://example.com/tides" in told and "Opened" not in told
+    waiting = html_of(admin.get("/app/people?status=unconfirmed")).css_first(".people th a")
+    told = text_of(admin.get(waiting.attributes["href"]))
+    assert told.startswith("di@example.org Not confirmed") and "weekly Not confirmed" in told
 
 
 def test_a_segment_is_saved_from_rows_and_read_back_into_them(postroom, people, admin):

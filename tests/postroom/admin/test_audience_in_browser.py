@@ -1,6 +1,8 @@
 """The audience's journeys, in a real browser."""
 
 from postroom.web.admin.audience import routing
+from recipients.database import Lock, lock_transaction
+from tests.recipients.samples import xlsx
 
 PEOPLE = """Email,First Name,City,Seats,Signed Up,Newsletter Status,Notes
 ada@example.org,Ada,Hull,3,01/02/2026,subscribed,<script>alert(1)</script>
@@ -116,3 +118,30 @@ def test_the_count_follows_a_segment_while_it_is_built(postroom, tab):
     tab.sees("The segment Big teams is saved.")
     tab.check_page("segments")
     assert postroom.json("segment", "list")[0]["filter"] == 'city = "Hull" and added > 3 days ago'
+
+
+def test_long_names_fit_and_a_workbook_asks_for_its_sheet(postroom, tab):
+    long = "Ж" * 90
+    tab.goto("/app/lists")
+    tab.type_in("Name", long)
+    tab.press_button("Create list")
+    tab.sees("Nobody is on this list yet")
+    tab.check_page("list-empty")
+    tab.follow("Import people")
+    book = xlsx(Old=[["x@example.org"]], New=[["email", long], [f"{'a' * 60}@example.org", long]])
+    tab.get_by_label("Drop a spreadsheet").set_input_files(postroom.write(f"{long}.xlsx", book))
+    tab.get_by_label("New", exact=True).check()
+    tab.press_button("Read these")
+    tab.get_by_text("More choices").click()
+    tab.expect(tab.get_by_label("List", exact=True)).to_have_value(long)
+    tab.check_page("import-sheets")
+    with postroom.db.transaction():
+        lock_transaction(postroom.db, Lock.IMPORT)
+        tab.press_button("Check the file")
+        tab.sees("Waiting for another import")
+        tab.check_page("import-progress")
+    tab.press_button("Import now")
+    tab.sees("Imported into")
+    tab.check_page("import-done")
+    tab.goto("/app/people/1")
+    tab.check_page("person-long")

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -44,14 +45,10 @@ def segments_page(view: Reader, db: Db) -> Response:
     segments, kinds = store.all_segments(db), subjects(db)
     is_small = is_quick(view, db, 2 * len(segments))
     rows = [
-        (each, rules_of(kinds, each.filter), _count_if(is_small, view, db, each))
-        for each in segments
+        (e, rules_of(kinds, e.filter), part_if(is_small, partial(segment_counted, view, db, e.id)))
+        for e in segments
     ]
     return view.page("audience/segments.html", segments=rows)
-
-
-def _count_if(is_wanted: bool, view: View, db: Database, segment: Segment) -> object:
-    return part_if(is_wanted, lambda: segment_counted(view, db, segment.id))
 
 
 @router.get("/segments/new")
