@@ -116,7 +116,7 @@ def first_member(db: Database, audience: Audience, after_id: int = 0) -> Recipie
                 WHERE list_id = ANY (%(lists)s::integer[]) AND recipient_id = candidate.id OFFSET 0
             ) AND NOT EXISTS (
                 SELECT FROM {barred(conditions, audience.list_ids)}
-                WHERE address = candidate.address OFFSET 0
+                WHERE address COLLATE "C" = candidate.address OFFSET 0
             )
             LIMIT 1
         """

@@ -35,6 +35,9 @@ def test_a_draft_can_be_written_before_there_is_a_list_or_a_sender(postroom, adm
         "Audience: Choose a list to send it to.",
     ]
     assert "It cannot be sent yet. Sender" in text_of(editor.review())
+    assert "found something to mend" in text_of(admin.get(editor.path))
+    editor.save(**SENDER)
+    assert "found something to mend" not in text_of(admin.get(editor.path))
     assert postroom.report()["state"] == postroom.json("campaign", "list")[0]["state"] == "draft"
     assert "still being written in the app" in postroom.refusal("campaign", "check", "weekly")
 

@@ -198,6 +198,34 @@ def test_a_mistake_shows_its_line_and_the_text_outlasts_an_outage(editing):
     tab.check_page("editor-mistake")
 
 
+def test_the_preview_keeps_its_place_and_follows_the_audience(postroom, editing):
+    tab = editing
+    postroom.run("segment", "add", "nobody", "seats > 9")
+    postroom.run("segment", "add", "many", "seats > 3")
+    tab.reload()
+    body_of(tab).fill("<p>Line</p>" * 200 + "For {{ email }}")
+    tab.expect(mail_of(tab)).to_contain_text("For ada@example.org")
+    mail_of(tab).evaluate("() => scrollTo(0, 900)")
+    tab.get_by_role("tab", name="Sender and audience").click()
+    for segment, email in [("nobody", "reader@example.org"), ("many", "cy@example.org")]:
+        tab.get_by_label("Only to those in the segment").select_option(segment)
+        tab.expect(mail_of(tab)).to_contain_text(f"For {email}")
+    tab.sees("2 outside the segment")
+    assert mail_of(tab).evaluate("() => scrollY") == 900
+    tab.emulate_media(color_scheme="null")  # An emulated one would hold for the frame too.
+    tab.get_by_label("Dark mode").check()
+    wait_until(
+        lambda: mail_of(tab).evaluate("() => matchMedia('(prefers-color-scheme: dark)').matches"),
+        10,
+    )
+    tab.get_by_role("tab", name="Settings").click()
+    tab.get_by_label("Write the plain text myself").check()
+    tab.get_by_role("tab", name="Content").click()
+    tab.get_by_label("Text of Plain text").fill("Own words for {{ email }}")
+    tab.get_by_label("Text", exact=True).check()
+    tab.sees("Own words for cy@example.org")
+
+
 def test_the_text_outlasts_the_end_of_a_session(postroom, editing):
     tab = editing
     postroom.db.execute("DELETE FROM user_session")

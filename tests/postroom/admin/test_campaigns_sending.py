@@ -1,5 +1,6 @@
 import pytest
 
+from recipients.lists import rename_list
 from tests.harness.app import html_of, text_of
 from tests.harness.driver import readers
 from tests.postroom.admin.writing import PEOPLE, Editor
@@ -180,3 +181,21 @@ def test_the_first_of_an_audience_is_found_however_far_down_the_lists(postroom, 
         "2 people would get it now. Left out of 1,300: 1,297 on a list that is left out, "
         "1 unsubscribed or undeliverable."
     )
+
+
+def test_the_command_and_the_api_unschedule_too(postroom, api):
+    postroom.schedule_campaign(PEOPLE)
+    postroom.run("campaign", "unschedule", "weekly")
+    assert "it is a draft" in postroom.refusal("campaign", "unschedule", "weekly")
+    postroom.run("campaign", "schedule", "weekly")
+    assert api.call("POST", "/campaigns/weekly/unschedule")["state"] == "draft"
+    postroom.run("mass-mailing")
+    assert postroom.totals() == {}
+
+
+def test_a_renamed_list_shows_once_under_its_new_name(postroom, draft, admin):
+    rename_list(postroom.db, 1, "<b>Friends")
+    editor = Editor(admin)
+    assert text_of(editor.page, "#addressing-panel .choices") == "<b>Friends"
+    assert editor.fields["lists"] == ["readers"]
+    assert "To <b>Friends" in text_of(admin.get(draft.path))

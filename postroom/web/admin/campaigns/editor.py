@@ -31,6 +31,7 @@ from postroom.web.admin.campaigns.finding import (
     address_of,
     editing_at,
     given_file,
+    list_names,
 )
 from postroom.web.admin.campaigns.form import NEW_TEXT_FILE, form_values, read_manuscript
 from postroom.web.admin.campaigns.listing import name_after
@@ -39,7 +40,6 @@ from postroom.web.admin.view import View
 from postroom.web.site import PRIVATE_HEADERS, Db
 from recipients.database import Database, current_time
 from recipients.fields import field_types
-from recipients.lists import all_lists
 from recipients.segments.store import all_segments
 
 router = APIRouter()
@@ -155,7 +155,6 @@ def _editor(view: View, db: Database, editing: Editing, shown: Manuscript, stamp
         "new_name": has_ended and _free_name(db, editing),
         "wording": wording,
     }
-    lists = all_lists(db)
     return view.page(
         "campaigns/editor.html",
         **values | (_clash(db, editing, shown, editing.newest) if clashes else {}),
@@ -165,7 +164,7 @@ def _editor(view: View, db: Database, editing: Editing, shown: Manuscript, stamp
         stamp=stamp,
         value=form_values(shown),
         text_file=shown.settings.get("text", NEW_TEXT_FILE),
-        lists=[each.name for each in lists],
+        list_names=list_names(db),
         segments=[each.name for each in all_segments(db)],
         fields=field_types(db),
         layouts=layout_names(db, shown.texts),

@@ -14,6 +14,7 @@ from postroom.web.admin.guard import user_with
 from postroom.web.admin.view import View
 from recipients.database import Database
 from recipients.errors import InputError, NotFoundError
+from recipients.lists import all_lists
 
 MAX_UPLOAD_BYTES = 51 * 2**20
 
@@ -40,7 +41,10 @@ def address_of(campaign: Campaign, page: str = "") -> str:
 
 
 def latest_steps(db: Database, campaign: Campaign) -> tuple[Task | None, Task | None]:
-    """Its last review, and the attempt to schedule or apply that followed it, if any did."""
+    """Its last review, and the attempt to schedule or apply that followed it, if any did.
+
+    A review that failed is forgotten once the text has changed.
+    """
     heading = headings(db, [campaign.id]).get(campaign.id)
     found = [
         task
@@ -50,7 +54,13 @@ def latest_steps(db: Database, campaign: Campaign) -> tuple[Task | None, Task | 
     ]
     review = next((each for each in found if each.kind == ReviewCampaign.kind), None)
     last = max(found, key=lambda each: each.id, default=None)
-    return review, None if last is review else last
+    is_mended = heading and review and review.error and review.created_at < heading.edited_at
+    return None if is_mended else review, None if last is review else last
+
+
+def list_names(db: Database) -> dict[str, str]:
+    """A campaign keeps the name that a list had, and pages show the one that it has."""
+    return {name: each.name for each in all_lists(db) for name in each.names}
 
 
 def given_file(view: View) -> tuple[str, bytes]:

@@ -29,6 +29,7 @@ from postroom.web.admin.campaigns.finding import (
     campaign_at,
     editing_at,
     latest_steps,
+    list_names,
 )
 from postroom.web.admin.view import View
 from postroom.web.site import Db
@@ -104,6 +105,7 @@ def confirm_page(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response
         campaign=replace(campaign, timezone=str(timing.zone)),
         settings=editing.newest.manuscript.settings,
         check=check,
+        list_names=list_names(db),
         timing=timing,
         is_now=view.text("when") != "later",
         now=now,

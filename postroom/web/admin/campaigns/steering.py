@@ -17,6 +17,7 @@ from postroom.web.admin.campaigns.finding import (
     campaign_at,
     editing_at,
     latest_steps,
+    list_names,
 )
 from postroom.web.admin.view import View, version_of
 from postroom.web.site import Db
@@ -90,6 +91,7 @@ def _page(view: View, db: Database, editing: Editing) -> Response:
         seen=_outline(standing, holds),
         version=version_of(standing.totals),
         settings=(manuscript_of(goes_out) if goes_out else editing.newest.manuscript).settings,
+        list_names=list_names(db),
         shows_revision=bool(goes_out),
         is_open=is_open,
         moves={each.name for each in Move if is_open and is_allowed(campaign, each)},

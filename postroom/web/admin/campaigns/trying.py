@@ -27,7 +27,7 @@ from postroom.web.site import PRIVATE_HEADERS, Db
 from recipients.audience import count_audience
 from recipients.database import Database
 from recipients.errors import InputError, UnavailableError
-from recipients.people import addresses_beginning
+from recipients.people import NOBODY, addresses_beginning
 
 router = APIRouter()
 
@@ -71,16 +71,20 @@ def preview_campaign(
     campaign_id: CampaignId,
     reader: str = "",
     step: bool = False,
+    example: bool = False,
     revision: bool = False,
 ) -> Response:
-    """Of what the editor shows, or with `revision` of what goes out."""
+    """Of what the editor shows, or with `revision` of what goes out.
+
+    Finding that an audience is empty reads all of its lists, so a page then asks for the `example`.
+    """
     view.actor.require(Scope.RECIPIENTS_READ)
     editing = editing_at(view, db, campaign_id)
     content = editing.content if revision else None
     manuscript = manuscript_of(content) if content else editing.newest.manuscript
     try:
         public_url = view.site.settings.require_public_url()
-        person = trying.choose_reader(db, manuscript, reader, step=step)
+        person = NOBODY if example else trying.choose_reader(db, manuscript, reader, step=step)
     except InputError as error:
         refusal = {"problems": [asdict(Problem("", plainly(str(error))))], "mail": None}
         return JSONResponse(refusal, headers=PRIVATE_HEADERS)

@@ -37,7 +37,6 @@ _PARTIALS = {"footer.html": "Footer", "masthead.html": "Masthead"}
 _IN_SETTINGS = re.compile(rf'{re.escape(Definition.FILE)}[,:] "?([\w-]+)"?(?:, line \d+)?: (.*)')
 _IN_A_FILE = re.compile(r"(.{1,255}?)(?:, line (\d+))?(?:: | (?=is empty\.$))(.*)")
 _REWORDED = {
-    r" `postroom [^`]*` makes one\.": "",
     r"is neither in the folder nor uploaded": "has not been uploaded",
     r"(?:The folder has|there is) no file (\S+?)(?: in the folder or among.*?)?\.(?= |$)": (
         r"there is no file \1."

@@ -63,12 +63,10 @@ form.addEventListener("input", ({ target }) => {
 });
 
 saver.addEventListener("saved", () => {
-  if (isAudienceNew) {
-    preview.audienceHasChanged();
-    recount();
-  }
+  if (isAudienceNew) preview.audienceHasChanged();
+  const shown = preview.refresh();
+  if (isAudienceNew) shown.then(recount);
   isAudienceNew &&= !saver.isSaved;
-  preview.refresh();
 });
 
 hooks.beforeTest = async () => {

@@ -12,6 +12,8 @@ export class Preview extends EventTarget {
   #allowed = new Set();
   #isChosen = false;  // Else it follows the audience.
   #steps = false;
+  #hasFoundNobody = false;
+  #choices = 0;
   reader = "";
 
   constructor(card) {
@@ -46,11 +48,13 @@ export class Preview extends EventTarget {
   showAs(reader) {
     this.reader = reader;
     this.#isChosen = Boolean(reader);
+    this.#hasFoundNobody = false;
+    this.#choices += 1;
     return this.refresh();
   }
 
   audienceHasChanged() {
-    if (!this.#isChosen) this.reader = "";
+    if (!this.#isChosen) this.showAs("");
   }
 
   #part(selector) {
@@ -59,17 +63,20 @@ export class Preview extends EventTarget {
 
   async #load() {
     const address = new URL(this.#card.dataset.address, location);
-    const asked = this.reader;
-    address.searchParams.set("reader", asked);
+    const choices = this.#choices;
+    address.searchParams.set("reader", this.reader);
+    address.searchParams.set("example", this.#hasFoundNobody);
     address.searchParams.set("step", this.#steps);
     this.#steps = false;
-    const { reader = asked, mail, problems } = await ask(address).then(
+    const { reader, mail, problems } = await ask(address).then(
       (answer) => answer.json(),
       (error) => ({ mail: null, problems: [{ words: error.message }] }),
     );
     const field = this.#part("#reader");
-    if (this.reader === asked) {
+    if (reader !== undefined && choices === this.#choices) {
       this.reader = reader;
+      this.#hasFoundNobody = !reader;
+      field.placeholder = reader ? "A recipient’s address" : "An example: the audience is empty";
       if (field !== document.activeElement) field.value = reader;
     }
     const veil = this.#part(".veil");
