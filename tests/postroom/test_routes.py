@@ -27,7 +27,7 @@ FOR_READERS = {
     "/o/{token}",
 }
 WITH_A_SECRET_OF_THEIR_OWN = {"/metrics", "/hooks/ses", "/hooks/bounces"}
-PUBLIC = FOR_READERS | WITH_A_SECRET_OF_THEIR_OWN
+PUBLIC = FOR_READERS | WITH_A_SECRET_OF_THEIR_OWN | {"/health"}
 BEFORE_SIGNING_IN = {"/", "/app/sign-in", "/app/welcome/{key}", "/app/static/{version}/{name}"}
 FOR_ONESELF = {"/app/account", "/app/sign-out"}
 
@@ -74,6 +74,7 @@ def test_the_public_routes_can_be_served_alone(postroom):
     assert {path for _, path, _ in routes_of(postroom, public_only=True)} == PUBLIC
     with serving_here(postroom, public_only=True) as url:
         assert httpx.get(f"{url}/app/sign-in").status_code == 404
+        assert httpx.get(f"{url}/health").status_code == 200
 
 
 def test_the_sites_own_address_leads_to_the_app(app_url):

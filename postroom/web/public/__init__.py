@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from campaigns.viewing import Viewer
-from postroom.web.public import archive, bounces, images, metrics, readers, sign_up, tracking
+from postroom.web.public import archive, bounces, images, monitoring, readers, sign_up, tracking
 from postroom.web.public.clerk import Clerk
 from postroom.web.public.rendering import notice
 from postroom.web.refusals import Refusal
@@ -17,7 +17,7 @@ def routers(site: Site) -> list[APIRouter]:
     return [
         tracking.routes(site),  # First, as it is asked most.
         readers.routes(site, viewer, clerk),
-        *(module.routes(site) for module in (images, metrics, bounces)),
+        *(module.routes(site) for module in (images, monitoring, bounces)),
         sign_up.routes(site, clerk),
         archive.routes(site, viewer),
     ]

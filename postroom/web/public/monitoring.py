@@ -1,4 +1,4 @@
-"""`/metrics`: the file that senders write. It needs no database, so it still tells of a dead one."""
+"""`/health`, and `/metrics` with the file that senders write. Neither needs the database."""
 
 from typing import Annotated
 
@@ -11,6 +11,11 @@ from postroom.web.site import PRIVATE_HEADERS, Site
 
 def routes(site: Site) -> APIRouter:
     router = APIRouter()
+
+    @router.get("/health")
+    async def health() -> Response:
+        return PlainTextResponse("Serving.\n", headers=PRIVATE_HEADERS)
+
     if (token := site.settings.metrics.token) is None:
         return router
 
