@@ -37,6 +37,8 @@ shared_buffers = 256MB
 max_wal_size = 2GB
 random_page_cost = 1.1
 log_checkpoints = off
+# The next command starts it again. Its own restart hangs for good if the disk is still full (18.6).
+restart_after_crash = off
 # Statements and their errors quote recipients' data, which does not belong in a log.
 log_min_error_statement = panic
 log_error_verbosity = terse
@@ -47,6 +49,10 @@ class EmbeddedServer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.data = folder / "data"
+
+    def __reduce__(self) -> tuple[type["EmbeddedServer"], tuple[Path]]:
+        """For another process, to which this one's `socket_folder` may mean nothing."""
+        return EmbeddedServer, (self.folder,)
 
     def start(self) -> str:
         """Makes sure that the server is up, and returns how to connect to it."""
@@ -136,10 +142,10 @@ class EmbeddedServer:
         draft.rename(self.data)
 
     def _patiently(self, verb: str) -> Iterator[None]:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while time.monotonic() < deadline:
+        began = time.monotonic()
+        while (waited := time.monotonic() - began) < _PATIENCE_SECONDS:
             yield
-            time.sleep(0.02)
+            time.sleep(min(1, 0.02 + waited / 10))  # The server logs each try that it refuses.
         raise UnavailableError(
             f"The embedded PostgreSQL did not {verb} within {_PATIENCE_SECONDS} seconds. "
             f"See {self.data / 'server.log'}."

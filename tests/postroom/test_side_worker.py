@@ -33,3 +33,10 @@ def test_the_worker_ends_with_a_server_that_is_killed(postroom):
 def test_it_needs_a_relay(postroom):
     postroom.configure(relays=None)
     assert "No relay is configured" in postroom.refusal("serve", "--with-worker")
+
+
+def test_it_finds_the_embedded_database_of_a_home_with_a_long_path(bare, relay):
+    bare.home = bare.path / ("a long name " * 9)
+    bare.configure_relay(host="127.0.0.1", port=relay.port)
+    bare.start("serve", "--port", 0, "--with-worker")
+    wait_until(lambda: bare.json("status")["workers"])
