@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench torture
 
 install: .venv/installed
 
@@ -20,6 +20,10 @@ lint: .venv/installed-dev
 # ROWS picks benchmarks by name: make bench ROWS="campaign idle"
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.benchmarks $(ROWS)
+
+# SEED repeats a run's choices: make torture SEED=7
+torture: .venv/installed-dev
+	$(BIN)/python -m tests.torture $(SEED)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -8,15 +8,15 @@ from delivery import ledger
 from delivery.queue import claims
 from recipients.database import Database, Lock, fetch_column, fetch_value
 
-# A hung process is cut off after 10 minutes and a vanished host after about 2. A working sender
+# A hung process is cut off after 10 minutes and a vanished host after 30 seconds. A working sender
 # speaks every second.
 _SESSION_SETTINGS = """
     SET idle_session_timeout = '10min';
     SET idle_in_transaction_session_timeout = '10min';
-    SET tcp_keepalives_idle = 60;
-    SET tcp_keepalives_interval = 10;
-    SET tcp_keepalives_count = 6;
-    SET tcp_user_timeout = '2min';
+    SET tcp_keepalives_idle = 10;
+    SET tcp_keepalives_interval = 5;
+    SET tcp_keepalives_count = 4;
+    SET tcp_user_timeout = '30s';
     -- The send loop repeats a few statements thousands of times, each by an index. Planning takes
     -- longer than running them, and a plan made while a table was empty must stay good.
     SET plan_cache_mode = force_generic_plan;

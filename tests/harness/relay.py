@@ -22,6 +22,8 @@ class Received:
     sender: str
     recipient: str | None
     data: bytes
+    client: str = ""
+    connection: int = 0
     at: float = field(default_factory=time.monotonic)
 
     @property
@@ -45,8 +47,8 @@ class Relay(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, *, pipelining=True):
-        super().__init__(("127.0.0.1", 0), _Session)
+    def __init__(self, *, pipelining=True, host="127.0.0.1"):
+        super().__init__((host, 0), _Session)
         self.port = self.server_address[1]
         self.extensions = ["8BITMIME", "SMTPUTF8", *["PIPELINING"] * pipelining]
         self.mails = []
@@ -89,6 +91,17 @@ class Relay(socketserver.ThreadingTCPServer):
     def duplicates(self):
         return sum(count - 1 for count in Counter(self.recipients).values())
 
+    @property
+    def needless_repeats(self):
+        """Mails that came again, although their connection went on to carry another."""
+        last_on = {mail.connection: mail for mail in self.mails}
+        last_to = {mail.recipient: mail for mail in self.mails}
+        return [
+            mail.recipient
+            for mail in self.mails
+            if mail is not last_to[mail.recipient] and mail is not last_on[mail.connection]
+        ]
+
     def mail_to(self, recipient):
         (mail,) = [mail for mail in self.mails if mail.recipient == recipient]
         return mail
@@ -118,7 +131,7 @@ class _Session(socketserver.StreamRequestHandler):
         relay = self.server
         self.request.settimeout(relay.idle_seconds)
         with relay.lock:
-            relay.connections += 1
+            self.number = relay.connections = relay.connections + 1
             relay.open_connections += 1
         try:
             with suppress(OSError, EOFError):
@@ -170,7 +183,8 @@ class _Session(socketserver.StreamRequestHandler):
             lines.append(line.removeprefix(b"."))
         reply = relay.scripted("MESSAGE", self.recipient) or "250 2.0.0 Queued"
         if reply in (CLOSE, SILENCE) or reply[0] == "2":
-            relay.mails.append(Received(self.sender, self.recipient, b"".join(lines)))
+            via = self.client_address[0], self.number
+            relay.mails.append(Received(self.sender, self.recipient, b"".join(lines), *via))
             self.taken += 1
         self.sender = self.recipient = None
         time.sleep(relay.delay_seconds)
