@@ -4,7 +4,6 @@ A sender does this before it starts or claims anything, and then once a second.
 """
 
 import logging
-import shlex
 from contextlib import suppress
 
 from campaigns.store import Campaign, campaigns_by_id
@@ -62,11 +61,10 @@ def _expire(db: Database, settings: DeliverySettings, campaign: Campaign) -> Non
 
 def _hold(db: Database, settings: DeliverySettings, campaign: Campaign) -> None:
     assert campaign.send_at
-    name = shlex.quote(campaign.name)
     reason = (
         f"It was due at {campaign.show(campaign.send_at)} and had not started "
         f"{ledger.OVERDUE_HOURS} hours later, so it is held for a person to confirm. Was no sender "
         "running, or is this database a restored backup, from before it was sent? "
-        f"`postroom campaign resume {name}` confirms it, and `postroom campaign cancel {name}` drops it."
+        "Resume it to send it, or cancel it."
     )
     stop_campaign(db, settings, campaign.id, campaign.name, OTHER, reason)

@@ -8,7 +8,10 @@ from datetime import datetime
 from recipients.database import Database, execute, fetch_value, wake_workers
 from recipients.errors import UnavailableError
 
-WITHHELD = "This home was restored from a backup, and sends nothing until `postroom release`."
+WITHHELD = (
+    "This home was restored from a backup, and sends nothing until its operator runs "
+    "`postroom release`."
+)
 
 
 def withhold_sending(db: Database, backup_made_at: datetime) -> None:

@@ -27,7 +27,8 @@ from recipients.tables import cell_text
 ExportFormat = Literal["csv", "xlsx", "json"]
 
 _BATCH_ROWS = 2000
-_MEMBERS = """
+# One statement, so that someone who confirms meanwhile is in exactly one of its halves.
+_MEMBERS = """(
     SELECT json_build_array(email, coalesce(status, 'subscribed'), tags, fields)::text
     FROM membership JOIN recipient ON recipient.id = recipient_id LEFT JOIN (
         SELECT DISTINCT ON (address) address, status FROM (
@@ -38,11 +39,10 @@ _MEMBERS = """
     ) AS bar USING (address)
     WHERE list_id = %(list)s
     ORDER BY recipient_id
-"""
-_UNCONFIRMED = """
+) UNION ALL (
     SELECT json_build_array(email, 'unconfirmed', tags, fields)::text FROM unconfirmed
     WHERE list_id = %(list)s ORDER BY id
-"""
+)"""
 
 
 class Member(NamedTuple):
@@ -113,13 +113,10 @@ def export_json(db: Database, mailing_list: MailingList, out: TextIO) -> None:
 
 
 def _batches(db: Database, mailing_list: MailingList) -> Iterator[str]:
-    """Both cursors are opened before either is read, so that they see all but the same moment."""
-    with db.cursor("members") as members, db.cursor("unconfirmed") as unconfirmed:
+    with db.cursor("members") as members:
         members.execute(_MEMBERS, {"list": mailing_list.id})
-        unconfirmed.execute(_UNCONFIRMED, {"list": mailing_list.id})
-        for cursor in (members, unconfirmed):
-            while rows := cursor.fetchmany(_BATCH_ROWS):
-                yield f"[{','.join(text for (text,) in rows)}]"
+        while rows := members.fetchmany(_BATCH_ROWS):
+            yield f"[{','.join(text for (text,) in rows)}]"
 
 
 @contextmanager

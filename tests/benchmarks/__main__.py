@@ -6,6 +6,7 @@ from tests.benchmarks import (
     bounces,
     importing,
     pacing,
+    pages,
     queue,
     readers,
     reports,
@@ -28,6 +29,7 @@ known = {
         readers,
         reports,
         api,
+        pages,
     ]
     for each in module.BENCHMARKS
 }

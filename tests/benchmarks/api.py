@@ -1,12 +1,11 @@
 """The API's main routes among a million recipients, and single mails a second."""
 
 import statistics
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from tests.benchmarks.rig import POSTROOM, WORKLOAD, fresh_bench, sink
+from tests.benchmarks.rig import fresh_bench, sink
 from tests.harness.api import Program
 
 RECIPIENTS = 1_000_000
@@ -16,14 +15,9 @@ MAILS = 1000
 @contextmanager
 def program_of(bench):
     token = bench.run("token", "create", "bench", "--scope", "all").output.strip()
-    command = [POSTROOM, "--home", bench.path, "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            with Program(server.stderr.readline().split()[-1], token) as program:
-                program.timeout = 600
-                yield program
-        finally:
-            server.terminate()
+    with bench.serving() as (url, _), Program(url, token) as program:
+        program.timeout = 600
+        yield program
 
 
 def seconds(function, *arguments, **options):
@@ -66,7 +60,7 @@ def _among_a_million(bench, program):
     yield "a look at the queue during an import", usual(program, "GET", "/status")
     assert program.read(f"/tasks/{task['id']}", wait=600)["result"]["new"] == RECIPIENTS
     yield "import", f"{time.perf_counter() - began:.1f} s"
-    bench.add("weekly", "body.html", (WORKLOAD / "newsletter.html").read_text("utf-8"))
+    bench.add()
     program.call("PUT", "/segments/free", {"filter": 'plan = "free"'})
     cursor = program.read("/recipients", limit=1000)["next_cursor"]
     for path in [

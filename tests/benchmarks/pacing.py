@@ -22,12 +22,10 @@ def dkim():
 def limits():
     with fresh_bench() as bench:
         bench.import_readers(100_000)
-        note = bench.path / "note.html"
-        note.write_text("<p>Hello {{ first_name }}</p>")
         for limit in (14, 200, 2000):
             relay = Relay()
             bench.use_relay(relay.port, f'rate = "{limit}/second"')
-            bench.schedule(f"at{limit}", note)
+            bench.schedule(f"at{limit}", "<p>Hello {{ first_name }}</p>")
             bench.run("mass-mailing", f"--send-per-cycle={10 * limit}")
             bench.run("campaign", "cancel", f"at{limit}")
             relay.stop()

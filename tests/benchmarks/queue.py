@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
 from delivery.queue.entries import Selection, list_entries
-from tests.benchmarks.rig import POSTROOM, fresh_bench, running
+from tests.benchmarks.rig import fresh_bench, running
 from tests.harness.driver import wait_until
 from tests.harness.relay import Relay
 
@@ -111,7 +111,7 @@ def singles():
         ]
         yield "send, median of 9", f"{median(bench.run(*send).seconds for _ in range(9)):.2f} s"
         delays = []
-        with running([POSTROOM, "--home", bench.path, "worker"]), bench.home.connect() as db:
+        with running(bench.command("worker")), bench.home.connect() as db:
             wait_until(lambda: "worker is" in bench.run("status").output)
             for _ in range(9):
                 assert "Queued" in bench.run(*send, "--mode=queued").output

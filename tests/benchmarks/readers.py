@@ -2,13 +2,12 @@
 
 import asyncio
 import re
-import subprocess
 import time
 
 import psutil
 
 from campaigns.links import Signer
-from tests.benchmarks.rig import POSTROOM, fresh_bench
+from tests.benchmarks.rig import fresh_bench
 
 _COUNT = 10_000
 _CONNECTIONS = 16
@@ -38,13 +37,9 @@ def unsubscribes():
     with fresh_bench() as bench:
         bench.import_readers(10 * _COUNT)
         bench.schedule()
-        command = [POSTROOM, "--home", bench.path, "serve", "--port", "0"]
-        with (
-            bench.home.connect() as db,
-            subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server,
-        ):
-            try:
-                port = int(re.search(r"http://[\d.]+:(\d+)", server.stderr.readline())[1])
+        with bench.home.connect() as db:
+            with bench.serving() as (url, server):
+                port = int(url.rpartition(":")[2])
                 signer = Signer.load(db)
                 asyncio.run(_post_all(port, [signer.token(1, 1)]))  # Until the server is up.
                 tokens = [signer.token(1, 10 * n) for n in range(1, _COUNT + 1)]
@@ -52,8 +47,7 @@ def unsubscribes():
                 began, cpu_before = time.perf_counter(), sum(used()[:2])
                 asyncio.run(_post_all(port, tokens))
                 seconds, cpu_seconds = time.perf_counter() - began, sum(used()[:2]) - cpu_before
-            finally:
-                server.kill()  # What it has answered must be committed already.
+            # It has been killed, so what it answered was committed.
             assert db.execute("SELECT count(*) FROM opt_out").fetchone() == (_COUNT + 1,)
     each = f"{1000 * cpu_seconds / _COUNT:.2f} ms of the server's CPU each"
     yield "10,000 one-click POSTs on 16 connections", f"{_COUNT / seconds:,.0f} a second, {each}"

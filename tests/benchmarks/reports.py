@@ -13,7 +13,7 @@ from delivery.reports.outcomes import Outcome
 from delivery.reports.report import read_report
 from delivery.reports.results import results_of
 from tests.benchmarks.events import fill_events
-from tests.benchmarks.rig import WORKLOAD, fresh_bench
+from tests.benchmarks.rig import TRACKED, fresh_bench
 
 _READERS = """
     INSERT INTO list (name, field_names) VALUES ('readers', ARRAY['first_name', 'city', 'plan']);
@@ -95,8 +95,7 @@ _MORE_CAMPAIGNS = """
 def send_on_paper(bench, db, count):
     """Leaves the campaign "weekly" as sent, with its returns, unsubscribes, opens and clicks."""
     db.execute(_READERS.format(count=count))
-    tracked = "track_opens = true\ntrack_clicks = true"
-    bench.add("weekly", "body.html", (WORKLOAD / "newsletter.html").read_text("utf-8"), tracked)
+    bench.add(more=TRACKED)
     db.execute(
         "UPDATE campaign SET state = 'scheduled', send_at = now(), timezone = 'Europe/Berlin'"
     )
@@ -123,7 +122,7 @@ def add_199_campaigns(db):
     )
 
 
-def _at_rest(db):
+def at_rest(db):
     """As a sender and autovacuum leave it."""
     ledger.fold_tallies(db)
     db.execute("VACUUM ANALYZE")
@@ -147,11 +146,11 @@ def _commands(bench, case):
 def report():
     with fresh_bench() as bench, bench.home.connect() as db:
         campaign = send_on_paper(bench, db, 1_000_000)
-        _at_rest(db)
+        at_rest(db)
         yield from _commands(bench, "no failures")
         fail_a_tenth(db, campaign)
         add_199_campaigns(db)
-        _at_rest(db)
+        at_rest(db)
         yield from _commands(bench, "10% failures")
         yield "the report's figures alone", f"{_ms(read_report, db, 'weekly'):.0f} ms"
         pages = [(each, Filters()) for each in Outcome] + [(Outcome.FAILED, Filters(554))]

@@ -16,7 +16,8 @@ from postroom.home import Home
 from tests.harness.driver import free_port
 
 WORKLOAD = Path(__file__).parent / "workload"
-POSTROOM = Path(sys.executable).with_name("postroom")
+NEWSLETTER = (WORKLOAD / "newsletter.html").read_text("utf-8")
+TRACKED = "track_clicks = true\ntrack_opens = true\n"
 SCRATCH = tempfile.TemporaryDirectory(prefix="postroom-bench-")
 
 
@@ -38,7 +39,7 @@ def sink_program():
 
 @contextmanager
 def sink(expected, round_trip_seconds=0):
-    """Yields a port, and afterwards checks that exactly `expected` messages came."""
+    """Yields a port, and afterwards checks that exactly `expected` messages came, unless None."""
     port = free_port()
     process = subprocess.Popen([sink_program(), str(port)], stdout=subprocess.PIPE, text=True)
     try:
@@ -51,7 +52,7 @@ def sink(expected, round_trip_seconds=0):
     finally:
         process.terminate()
         totals = process.communicate()[0]
-    assert int(totals.split()[0]) == expected, f"expected {expected} messages, got {totals}"
+    assert expected in (None, int(totals.split()[0])), f"expected {expected} messages, got {totals}"
 
 
 @contextmanager
@@ -108,12 +109,28 @@ class Bench:
             f'[relays.main]\nhost = "127.0.0.1"\nport = {port}\n{more}'
         )
 
-    def run(self, *arguments):
+    def command(self, *arguments):
+        return [Path(sys.executable).with_name("postroom"), "--home", self.path, *arguments]
+
+    @contextmanager
+    def serving(self):
+        """Yields the address and the process of `postroom serve`, which is killed in the end."""
+        command = self.command("serve", "--port", "0")
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+            try:
+                serving = next(line for line in server.stderr if line.startswith("Serving on"))
+                yield serving.split()[-1], server
+            finally:
+                server.kill()
+
+    def run(self, *arguments, input=""):
         """Times the whole command, from the start of its process to the end."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("POSTROOM_")}
-        command = [POSTROOM, "--home", self.path, *arguments]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         began = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as child:
+        with subprocess.Popen(self.command(*arguments), env=environment, **pipes) as child:
+            with child.stdin:
+                child.stdin.write(input)
             output = child.stdout.read()
             _, status, usage = os.wait4(child.pid, 0)
         assert status == 0, f"{arguments} failed: {output}"
@@ -133,7 +150,7 @@ class Bench:
         self.run("init")
         return self.run("recipients", "import", self.write_readers(count), "--list", "readers")
 
-    def add(self, name, file, source, more=""):
+    def add(self, name="weekly", source=NEWSLETTER, more="", file="body.html"):
         folder = self.path / name
         folder.mkdir(exist_ok=True)
         (folder / file).write_text(source, "utf-8")
@@ -143,8 +160,8 @@ class Bench:
         )
         return self.run("campaign", "add", folder)
 
-    def schedule(self, name="weekly", body=WORKLOAD / "newsletter.html"):
-        self.add(name, body.name, body.read_text("utf-8"))
+    def schedule(self, name="weekly", source=NEWSLETTER, more=""):
+        self.add(name, source, more)
         self.run("campaign", "schedule", name)
 
     def send(self, count, command="mass-mailing", round_trip_seconds=0, settings=""):

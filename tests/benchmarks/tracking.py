@@ -1,6 +1,5 @@
 """What tracking costs the send, and how fast opens and clicks are recorded."""
 
-import re
 import subprocess
 import sys
 import time
@@ -9,16 +8,12 @@ from unittest.mock import patch
 from campaigns.links import Signer
 from delivery.engagement.summary import activity, engagement_totals, link_rows
 from tests.benchmarks.events import fill_events
-from tests.benchmarks.rig import POSTROOM, WORKLOAD, baseline_rate, fresh_bench
+from tests.benchmarks.rig import NEWSLETTER, TRACKED, WORKLOAD, baseline_rate, fresh_bench
 from tests.benchmarks.sending import rate_row
-
-TRACKED = "track_clicks = true\ntrack_opens = true\n"
-NEWSLETTER = (WORKLOAD / "newsletter.html").read_text("utf-8")
 
 
 def send(bench, name, count, html=NEWSLETTER, more=TRACKED):
-    bench.add(name, "newsletter.html", html, more)
-    bench.run("campaign", "schedule", name)
+    bench.schedule(name, html, more)
     return bench.send(count)
 
 
@@ -65,14 +60,9 @@ def clicks(count=30_000):
 def request_and_kill(bench, paths, status):
     file = bench.path / "paths.txt"
     file.write_text("\n".join(paths))
-    command = [POSTROOM, "--home", bench.path, "serve", "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            serving = next(line for line in server.stderr if line.startswith("Serving on"))
-            load = [sys.executable, WORKLOAD / "clicker.py", re.findall(r"\d+", serving)[-1]]
-            return float(subprocess.check_output([*load, file, status]))
-        finally:
-            server.kill()
+    with bench.serving() as (url, _):
+        load = [sys.executable, WORKLOAD / "clicker.py", url.rpartition(":")[2], file, status]
+        return float(subprocess.check_output(load))
 
 
 BENCHMARKS = [tracking, clicks]

@@ -4,16 +4,15 @@ import os
 import re
 from html import unescape
 
-from tests.benchmarks.rig import WORKLOAD, fresh_bench
+from tests.benchmarks.rig import NEWSLETTER, fresh_bench
 
 COUNT = 100_000
-PLAIN = (WORKLOAD / "newsletter.html").read_text("utf-8")
 STORY = re.compile(
     r'<tr><td class="story">\s*<img src="(.*?)".*?<h2>(.*?)</h2>\s*<p>(.*?)</p>.*?href="(.*?)".*?'
     r"</table>\s*</td></tr>",
     re.DOTALL,
 )
-STORIES = STORY.findall(PLAIN)
+STORIES = STORY.findall(NEWSLETTER)
 GREETING = (
     "Hello {{ first_name }}, here is what happened around {{ city }} this week. "
     '{% if plan == "free" %}Join us, {{ first_name }}.{% else %}Thank you.{% endif %}'
@@ -46,7 +45,7 @@ def conditions(_):
         '{% for town in towns.split() %}<tr><td class="offer">'
         '<a href="https://news.example.com/in/{{ town }}">{{ town }}</a></td></tr>{% endfor %}'
     )
-    return STORY.sub(lambda _: rows + loop, PLAIN, count=1)
+    return STORY.sub(lambda _: rows + loop, NEWSLETTER, count=1)
 
 
 def _import_varied_readers(bench):
@@ -66,7 +65,7 @@ def _import_varied_readers(bench):
 
 def _add(bench, name, file, source, more=""):
     """Returns the size of a mail."""
-    bench.add(name, file, source, more)
+    bench.add(name, source, more, file)
     mail = bench.run("campaign", "preview", name, "--as", "reader170@example.org").output
     return len(mail.replace("\n", "\r\n"))
 
@@ -88,7 +87,7 @@ def bodies():
             ), timing
 
         plain = None
-        plain_size = _add(bench, "plain", "b.html", PLAIN)
+        plain_size = _add(bench, "plain", "b.html", NEWSLETTER)
         words, plain = row("plain", plain_size)
         yield "plain HTML", words
         for write, file in [(markdown, "b.md"), (mjml, "b.mjml"), (conditions, "b.html")]:
@@ -99,14 +98,14 @@ def bodies():
             yield name, row(name, _add(bench, name, file, write((STORIES * 3)[:count])))[0]
         (bench.path / "attached").mkdir()
         (bench.path / "attached/a.pdf").write_bytes(os.urandom(200_000))
-        size = _add(bench, "attached", "b.html", PLAIN, 'attachments = ["a.pdf"]')
+        size = _add(bench, "attached", "b.html", NEWSLETTER, 'attachments = ["a.pdf"]')
         yield "a 200 KB attachment", row("attached", size)[0]
 
 
 def check():
     with fresh_bench() as bench:
         bench.import_readers(1_000_000)
-        bench.add("weekly", "b.html", PLAIN)
+        bench.add()
         checked = bench.run("campaign", "check", "weekly")
         bench.run("campaign", "schedule", "weekly")
         yield (

@@ -124,7 +124,7 @@ def test_one_that_is_a_day_late_waits_for_a_person(postroom, relay, receiver, co
         postroom.run("campaign", "list").stdout,
         postroom.run("status", status=1).stdout,
     ):
-        assert "had not started 24 hours later" in told and "campaign resume weekly" in told
+        assert "had not started 24 hours later" in told and "Resume it" in told
 
     postroom.run("campaign", confirmation, "weekly")
     postroom.move_clock(timedelta(hours=23))

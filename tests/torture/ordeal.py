@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections import Counter
 from contextlib import contextmanager, suppress
+from math import inf
 
 import psutil
 import psycopg
@@ -63,6 +64,7 @@ class Ordeal:
         self.log = path.with_name("senders.log")
         self._relays_random = random.Random(seed + 1)
         self._workers = []
+        self._brisk_until = 0
         self._faults = [
             *(
                 self.kill_a_worker,
@@ -86,10 +88,12 @@ class Ordeal:
         self.random.shuffle(plan)
         self._workers = [self._start_worker() for _ in range(2)]
         for number, fault in enumerate(plan, 1):
-            self._wait_for(lambda _: len(self.relay.mails) >= number * self._step(plan))  # noqa: B023
+            self._brisk_until = number * 0.8 * len(self.people) / len(plan)
+            self._wait_for(lambda _: len(self.relay.mails) >= self._brisk_until)
             self.unsubscribe_some()
             fault()
             self.done[fault.__name__.replace("_", " ")] += 1
+        self._brisk_until = inf
         self._wait_for(lambda campaign: campaign["state"] == "finished")
 
     def close(self):
@@ -162,9 +166,6 @@ class Ordeal:
             if self.postroom.run("recipients", "unsubscribe", address, status=None).exit_code == 0:
                 self.opted_out_at[address] = self.opted_out_at[address] or time.monotonic()
 
-    def _step(self, plan):
-        return 0.9 * len(self.people) / len(plan)
-
     def _start(self, *arguments):
         with self.log.open("a") as log:
             return self.postroom.start(*arguments, stdout=log, stderr=log)
@@ -212,6 +213,8 @@ class Ordeal:
     def _reply(self, stage, address):
         if stage == "RCPT" and address in self.dead_addresses:
             return "550 5.1.1 No such user"
+        if stage == "MESSAGE" and len(self.relay.mails) > self._brisk_until:
+            time.sleep(0.1)  # Or the campaign would be over before the faults have all come.
         chance = self._relays_random
         if stage == "RCPT" and chance.random() < 0.005:
             return "451 4.7.1 Greylisted"

@@ -50,7 +50,6 @@ _REWORDED = {
         "Ask whoever runs it to set public_url."
     ),
     r"^No relay is configured.*": "No mail server is set up yet. Ask whoever runs Postroom.",
-    r"`postroom campaign resume .*": "Resume it to send it, or cancel it.",
     r"(line \d+: (?:unexpected|expected token) .*?)\.?$": r"\1. Is each {{ closed by }}, and {% by %}?",
     r"^public_url is": "Postroom's public address is",
     r"so the new revision is not stored": "so the changes are not applied",
