@@ -32,6 +32,8 @@ class Actor:
 
     def require(self, scope: Scope) -> None:
         if scope not in self.scopes:
+            if self.name.startswith("user:"):
+                raise HTTPException(403, "Your role does not allow this. An admin can change it.")
             raise HTTPException(403, f"This needs the scope {scope}, which {self.name} lacks.")
 
 

@@ -37,4 +37,4 @@ if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(known)}")
 for name in sys.argv[1:] or known:
     for label, result in known[name]():
-        print(f"{name:<14}{label:<48}{result}", flush=True)
+        print(f"{name:<14}{label:<47} {result}", flush=True)

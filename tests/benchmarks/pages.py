@@ -3,6 +3,7 @@
 import time
 from statistics import median
 
+from delivery.ledger import totals
 from postroom.web.admin.view import POLL_HEADER
 from tests.benchmarks.reports import add_199_campaigns, at_rest, fail_a_tenth, send_on_paper
 from tests.benchmarks.rig import fresh_bench, running, sink
@@ -56,9 +57,12 @@ def pages():
             with sink(None) as port:
                 bench.use_relay(port)
                 with running(bench.command("mass-mailing")) as sender:
-                    wait_until(lambda: db.execute("TABLE live_sender").fetchone())
+                    wait_until(lambda: totals(db, ids["old199"]).sent > 1000)
+                    began, before = time.perf_counter(), totals(db, ids["old199"]).sent
                     yield from _timed(visitor, paths, "during a send")
+                    rate = (totals(db, ids["old199"]).sent - before) / (time.perf_counter() - began)
                     assert sender.poll() is None, "The send was over before the pages were."
+                    yield "the send meanwhile", f"{rate:,.0f} mails/s"
 
 
 def _timed(visitor, paths, case):

@@ -69,7 +69,8 @@ def test_there_is_always_an_admin(postroom, admin):
 
 def test_a_change_of_role_and_a_deletion_hold_at_once(postroom, signed_in):
     editor = signed_in("editor")
-    assert editor.get("/app/users").status_code == 403
+    refused = editor.get("/app/users")
+    assert refused.status_code == 403 and "Your role does not allow this" in refused.text
     postroom.run("user", "role", "editor", "admin")
     assert editor.get("/app/users").status_code == 200
     postroom.run("user", "delete", "editor", "--yes")
