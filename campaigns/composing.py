@@ -96,8 +96,8 @@ class Composer:
         if self.renderer.tracker:
             self.renderer.tracker.save(db)
 
-    def compose(self, recipient: Recipient) -> bytes:
-        """The whole message, with CRLF line ends and no line that begins with a dot.
+    def compose(self, recipient: Recipient) -> list[bytes]:
+        """The whole message in pieces, with CRLF line ends and no line that begins with a dot.
 
         Raises `TemplateError` if a template fails on this recipient's values.
         """
@@ -107,7 +107,7 @@ class Composer:
         )
         return self.message(self.fields(recipient), recipient.email, stamps)
 
-    def message(self, fields: dict[str, Any], to: str, stamps: str = "") -> bytes:
+    def message(self, fields: dict[str, Any], to: str, stamps: str = "") -> list[bytes]:
         body = self.renderer.body(fields)
         headers = (
             f"{self._from_header}"
@@ -118,7 +118,7 @@ class Composer:
             f"List-Unsubscribe: <{fields['unsubscribe_url']}>\r\n"
             f"{self._last_headers}"
         )
-        return b"".join([headers.encode(), *body])
+        return [headers.encode(), *body]
 
     def mail_id(self, recipient: Recipient) -> str:
         return self._signer.mail_id(self._campaign_id, recipient.id)

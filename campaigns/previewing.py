@@ -85,7 +85,7 @@ def drafts_for_testers(
             composer.from_address,
             [tester],
             renderer.templates.subject.render(fields),
-            composer.message(fields, tester.email),
+            b"".join(composer.message(fields, tester.email)),
             has_attachments=bool(content.definition.attachments),
             relay=content.definition.relay,
         )

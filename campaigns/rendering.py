@@ -41,7 +41,6 @@ class Renderer:
         self._finisher = Finisher(
             content.definition.inliner, content.images, public_url, self._embedded, tracker
         )
-        self.files_bytes = sum(map(len, [*self._attached, *self._embedded.values()]))
 
     @classmethod
     def load(

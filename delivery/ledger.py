@@ -20,7 +20,7 @@ from recipients.database import (
     execute_overlapped,
     fetch_all,
     fetch_column,
-    fetch_one,
+    fetch_many,
     fetch_tuples,
     integer_array,
 )
@@ -67,6 +67,10 @@ class Batch:
     recipient_ids: list[int]
     pending_positions: list[int]
     """Counted from 1, as PostgreSQL does."""
+
+    @property
+    def pending_ids(self) -> list[int]:
+        return [self.recipient_ids[position - 1] for position in self.pending_positions]
 
 
 @dataclass(frozen=True)
@@ -161,36 +165,35 @@ def pending_by_provider(db: Database, campaign_id: int) -> dict[str, int]:
     return {provider: each.pending for provider, each in by_provider.items() if each.pending}
 
 
-def claim_batch(db: Database, sender: int, campaign_id: int, provider: str) -> Batch | None:
+def claim_batches(
+    db: Database, sender: int, campaign_id: int, provider: str, count: int
+) -> list[Batch]:
     """Racing senders get different batches."""
     batch_ids = fetch_column(
         db,
         """
         UPDATE open_batch SET claimed_by = %(sender)s
-        WHERE batch_id = (
+        WHERE batch_id = ANY (ARRAY(
             SELECT batch_id FROM open_batch
             WHERE campaign_id = %(campaign)s AND provider = %(provider)s AND claimed_by IS NULL
-            ORDER BY batch_id LIMIT 1
+            ORDER BY batch_id LIMIT %(count)s
             FOR UPDATE SKIP LOCKED
-        )
+        ))
         RETURNING batch_id
         """,
         sender=sender,
         campaign=campaign_id,
         provider=provider,
+        count=count,
     )
     if not batch_ids:
-        return None
+        return []
     # A statement of its own: the claim's snapshot may be older than the last holder's marks.
-    return fetch_one(
-        db,
-        Batch,
-        """
-        SELECT id, recipient_ids, array_positions(marks, 0) AS pending_positions
-        FROM batch WHERE id = %(id)s::bigint
-        """,
-        id=batch_ids[0],
-    )
+    query = """
+        SELECT json_agg(json_build_array(id, recipient_ids, array_positions(marks, 0)) ORDER BY id)::text
+        FROM batch WHERE id = ANY (%(ids)s::bigint[])
+    """
+    return fetch_many(db, Batch, query, ids=integer_array(batch_ids))
 
 
 def release_batches(db: Database, batch_ids: Sequence[int]) -> None:
@@ -207,7 +210,7 @@ def release_batches(db: Database, batch_ids: Sequence[int]) -> None:
         DELETE FROM open_batch
         WHERE batch_id = ANY (%(ids)s::bigint[]) AND batch_id NOT IN (TABLE unfinished)
         """,
-        ids=list(batch_ids),
+        ids=integer_array(batch_ids),
     )
 
 

@@ -3,7 +3,6 @@
 Connections are in autocommit mode. Statements that belong together say so with `db.transaction()`.
 """
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from enum import IntEnum, unique
@@ -13,6 +12,7 @@ import psycopg
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.rows import kwargs_row
+from pydantic_core import from_json
 
 Database: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 Row = TypeVar("Row")
@@ -64,7 +64,7 @@ def fetch_many(db: Database, row: Callable[..., Row], query: str, /, **values: o
 
     Decoding them one by one takes three times as long.
     """
-    return [row(*cells) for cells in json.loads(fetch_value(db, query, **values) or "[]")]
+    return [row(*cells) for cells in from_json(fetch_value(db, query, **values) or "[]")]
 
 
 def stream(db: Database, row: Callable[..., Row], query: str, /, **values: object) -> Iterator[Row]:

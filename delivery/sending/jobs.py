@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from delivery.queue.claims import ClaimedEntry
 from delivery.singles.payloads import Payload
-from delivery.smtp.dialogue import Envelope
+from delivery.smtp.dialogue import Envelope, Pieces
 from recipients.people import Recipient
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class Job:
     """None at the first attempt."""
     consent_checked_at: float = -1e9
     barred: bool = False
-    rendered: tuple[int, bytes] | None = None
+    rendered: tuple[int, Pieces] | None = None
     """The revision and the message, if it was rendered ahead of its turn."""
     payload: Payload | None = None
     """A single mail's, once it is in hand."""
@@ -44,7 +44,7 @@ class Mail(NamedTuple):
     job: Job
     route: "Route"
     envelope: Envelope
-    message: bytes
+    message: Pieces
     signing: "Future[bytes] | None"
     """Gives the message with its DKIM signatures, if it is still to get any."""
     revision: int

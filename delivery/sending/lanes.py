@@ -4,11 +4,13 @@ Each campaign has a lane per provider for first attempts and another for retries
 provider holds up nobody else. Single mails have lanes of their own, which go first.
 """
 
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from math import inf
 from typing import TYPE_CHECKING
 
 from delivery import ledger
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 
 # Few, so that several workers share them.
 _SINGLE_MAILS_PER_CLAIM = 20
+# A lane that gets through its batches this fast claims several at once, and saves round trips.
+_FAST_SECONDS_PER_BATCH = 0.05
+_MOST_BATCHES_PER_CLAIM = 5
 
 
 @dataclass(eq=False)
@@ -90,18 +95,25 @@ class Lane(ABC):
 
 class BatchLane(Lane):
     is_first_attempts = True
+    _batches_per_claim = 1
+    _claimed_at = -inf
 
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
         assert self.campaign
-        batch = ledger.claim_batch(db, sender, self.campaign.id, self.provider)
-        self.has_more = batch is not None
-        if batch:
-            ids = [batch.recipient_ids[position - 1] for position in batch.pending_positions]
-            people = load_recipients(db, ids)
-            recorder.claimed(batch.id, len(ids))
+        now = time.monotonic()
+        is_fast = now < self._claimed_at + _FAST_SECONDS_PER_BATCH * self._batches_per_claim
+        count = min(self._batches_per_claim + 1, _MOST_BATCHES_PER_CLAIM) if is_fast else 1
+        self._batches_per_claim, self._claimed_at = count, now
+        batches = ledger.claim_batches(db, sender, self.campaign.id, self.provider, count)
+        self.has_more = len(batches) == count
+        if not batches:
+            return
+        people = load_recipients(db, [each for batch in batches for each in batch.pending_ids])
+        for batch in batches:
+            recorder.claimed(batch.id, len(batch.pending_positions))
             self.jobs += [
-                Job(self, people[recipient_id], batch.id, position)
-                for recipient_id, position in zip(ids, batch.pending_positions, strict=True)
+                Job(self, people[each], batch.id, position)
+                for each, position in zip(batch.pending_ids, batch.pending_positions, strict=True)
             ]
 
 

@@ -136,7 +136,7 @@ class Pool:
             following = None
             refusal = await connection.answer()
             if refusal is None:
-                message = await mail.signing if mail.signing else mail.message
+                message = [await mail.signing] if mail.signing else mail.message
                 if seconds := mail.route.wait_before_dot():
                     await asyncio.sleep(seconds)
                 following = self._take(connection)
@@ -193,7 +193,9 @@ class Pool:
 def _unfit(mail: Mail, connection: Connection) -> Fault | None:
     if not connection.offers_smtputf8 and mail.envelope.needs_smtputf8:
         return _NO_SMTPUTF8
-    size = len(mail.message) + (MAX_SIGNATURE_BYTES if mail.signing else 0)
+    if not connection.max_message_bytes:
+        return None
+    size = sum(map(len, mail.message)) + (MAX_SIGNATURE_BYTES if mail.signing else 0)
     if size > connection.max_message_bytes:
         error = (
             f"The mail has {size:,} bytes, and the relay takes {connection.max_message_bytes:,}."

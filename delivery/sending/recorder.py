@@ -41,7 +41,7 @@ class Recorder:
         self.tally = tally or Tally()
         self.commits = 0
         self._db = db
-        self._gathering: asyncio.Event | None = None
+        self._gathering: asyncio.Future[None] | None = None
         self._settings = settings
         self._marks: list[tuple[int, int, int]] = []
         self._sent_entry_ids: list[int] = []
@@ -120,18 +120,25 @@ class Recorder:
         if self.commits != commits_then:
             return
         if self._gathering:
-            await self._gathering.wait()
+            await self._gathering
             return
-        gathering = self._gathering = asyncio.Event()
+        gathering = self._gathering = asyncio.get_running_loop().create_future()
         # Every connection whose reply has come joins in: one pass of the loop reads the replies,
         # and the next acts on them. With less, connections settle into two alternating groups.
         await asyncio.sleep(0)
         await asyncio.sleep(0)
-        self.commit(meanwhile)  # If this raises, the others stay waiting until they are cancelled.
+        self._write(meanwhile)  # If this raises, the others stay waiting until they are cancelled.
         self._gathering = None
-        gathering.set()
+        gathering.set_result(None)
 
-    def commit(self, meanwhile: Callable[[], None] | None = None) -> None:
+    def commit(self) -> None:
+        """Also lets go of the batches that are done with, which is no hurry while mail flows."""
+        self._write()
+        if self._finished_batches:
+            ledger.release_batches(self._db, self._finished_batches)
+            self._finished_batches = []
+
+    def _write(self, meanwhile: Callable[[], None] | None = None) -> None:
         """`meanwhile` may be called while the database works, and so must not use it."""
         if self._queue:
             try:
@@ -142,9 +149,6 @@ class Recorder:
             ledger.mark(self._db, self._marks, self._sent_entry_ids, meanwhile)
         self._marks, self._sent_entry_ids, self._queue = [], [], None
         self.commits += 1
-        if self._finished_batches:
-            ledger.release_batches(self._db, self._finished_batches)
-            self._finished_batches = []
         if self._sent_mail_ids:
             discard_spent(self._db, self._settings, self._sent_mail_ids)
             self._sent_mail_ids = set()

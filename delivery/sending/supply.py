@@ -29,7 +29,7 @@ from delivery.sending.relays import Relay
 from delivery.sending.routes import Route
 from delivery.settings import DeliverySettings
 from delivery.singles.payloads import load_payload
-from delivery.smtp.dialogue import Envelope, dot_stuffed
+from delivery.smtp.dialogue import Envelope, Pieces, dot_stuffed
 from recipients.addresses import domain_of, wire_form
 from recipients.consent import barred_among
 from recipients.database import Database
@@ -45,7 +45,6 @@ _TURN_MAILS = 200
 _MAX_LEAD = 1000
 _MAX_SET_ASIDE = 5000
 _RENDER_AHEAD = 10
-_RENDER_AHEAD_BYTES = 2**20
 
 
 class Supply:
@@ -115,8 +114,6 @@ class Supply:
         """Renders the next few mails. Touches no database, so it can fill the wait for a commit."""
         lane = self._turn
         if lane and lane.campaign and (composer := lane.campaign.composer):
-            if composer.renderer.files_bytes > _RENDER_AHEAD_BYTES:
-                return
             with suppress(InputError):  # Recorded when that job's turn comes.
                 for job in itertools.islice(lane.jobs, _RENDER_AHEAD):
                     if not job.rendered:
@@ -222,9 +219,9 @@ class Supply:
         if campaign and (keys := campaign.keys):
             if any(key.kind == "rsa" for key in keys):
                 loop = asyncio.get_running_loop()
-                signing = loop.run_in_executor(self._signers, signed, keys, message)
+                signing = loop.run_in_executor(self._signers, signed, keys, b"".join(message))
             else:
-                message = signed(keys, message)  # Quicker than handing it to a thread.
+                message = [signed(keys, b"".join(message))]  # Quicker than handing it to a thread.
         return Mail(
             job, route, envelope, message, signing, campaign.revision if campaign else 0, now
         )
@@ -238,7 +235,7 @@ class Supply:
 
     def _compose(
         self, campaign: OpenCampaign, lane: Lane, now: float
-    ) -> tuple[Envelope, bytes] | None:
+    ) -> tuple[Envelope, Pieces] | None:
         """For the lane's first job. One that cannot be sent is ended instead."""
         composer = campaign.composer
         if composer is None:
@@ -262,7 +259,7 @@ class Supply:
         return_path = bounces.envelope_sender(composer.from_address, mail_id)
         return Envelope(return_path, wire_form(job.recipient.email)), job.rendered[1]
 
-    def _load_single(self, lane: Lane) -> tuple[Envelope, bytes] | None:
+    def _load_single(self, lane: Lane) -> tuple[Envelope, Pieces] | None:
         """No consent is checked: opt-outs govern campaigns, and a password reset still goes out."""
         job = lane.jobs[0]
         if job.payload is None:
@@ -275,7 +272,7 @@ class Supply:
                 return None
         return_path, message = job.payload.return_path, job.payload.message
         envelope = Envelope(return_path, wire_form(job.recipient.email), not message.isascii())
-        return envelope, dot_stuffed(message)
+        return envelope, [dot_stuffed(message)]
 
     def _prepare(self, campaign: OpenCampaign) -> None:
         # Jinja and premailer take 0.2 s to import, which a run with nothing due does not spend.

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 
-from delivery.smtp.dialogue import Dialogue, Envelope, Refusal, Stage
+from delivery.smtp.dialogue import Dialogue, Envelope, Pieces, Refusal, Stage
 
 _CHECKS_PER_TIMEOUT = 10
 # RFC 5321 §4.5.3.2.6: giving up on the final dot makes a duplicate, so that wait is much longer.
@@ -18,7 +18,8 @@ class Connection(asyncio.Protocol):
     ) -> None:
         self.offers_smtputf8 = "smtputf8" in extensions
         size = extensions.get("size", "")
-        self.max_message_bytes = (int(size) if size.isdecimal() else 0) or 2**63  # RFC 1870 §4
+        self.max_message_bytes = int(size) if size.isdecimal() else 0
+        """0 if there is no limit (RFC 1870 §4)."""
         self.transactions = 0
         self._dialogue = Dialogue(
             pipelining="pipelining" in extensions, eight_bit_mime="8bitmime" in extensions
@@ -40,13 +41,13 @@ class Connection(asyncio.Protocol):
         self.transactions += 1
         self._write(self._dialogue.begin(envelope))
 
-    def send(self, message: bytes, following: Envelope | None) -> None:
+    def send(self, message: Pieces, following: Envelope | None) -> None:
         """Sends the message for an accepted envelope, and the next envelope in the same write."""
         ending = self._dialogue.finish()
         if following:
             self.transactions += 1
             ending += self._dialogue.begin(following)
-        self._write(message + ending)
+        self._write(b"".join([*message, ending]))
 
     async def answer(self) -> Refusal | None:
         answers = self._dialogue.answers

@@ -5,11 +5,15 @@ otherwise a `Refusal`. Commands are pipelined (RFC 2920) where the relay offers 
 lock-step where not. The caller sees no difference.
 """
 
+import re
 from collections import deque
 from enum import Enum
 from typing import NamedTuple
 
 MAX_REPLY_BYTES = 64 * 1024
+
+Pieces = list[bytes]
+"""A message. Most pieces are shared between mails, and are copied only once, for the socket."""
 
 
 class Stage(Enum):
@@ -46,6 +50,9 @@ def dot_stuffed(message: bytes) -> bytes:
 
 
 _MAIL, _RCPT, _DATA, _MESSAGE = Stage.MAIL, Stage.RCPT, Stage.DATA, Stage.MESSAGE
+# What nearly every mail gets: its message and the next one's envelope are accepted, in one packet.
+_ALL_WENT_WELL = re.compile(rb"(?:25\d [^\n]*\n){3}354 [^\n]*\n")
+_MESSAGE_AND_ENVELOPE = deque([_MESSAGE, _MAIL, _RCPT, _DATA])
 
 
 class Dialogue:
@@ -94,7 +101,14 @@ class Dialogue:
 
     def receive(self, data: bytes) -> bytes:
         """Takes what the relay sent, and returns what to send it now."""
-        *lines, self._partial_line = (self._partial_line + data).split(b"\n")
+        data = self._partial_line + data
+        is_usual = self._pipelining and self._awaited == _MESSAGE_AND_ENVELOPE and not self._lines
+        if is_usual and _ALL_WENT_WELL.fullmatch(data):
+            self._partial_line = b""
+            self._awaited.clear()
+            self.answers += (None, None)
+            return b""
+        *lines, self._partial_line = data.split(b"\n")
         replied = False
         for line in lines:
             if self.broken:

@@ -1,5 +1,6 @@
 """The `postroom` command. Each subcommand parses, calls one function and presents the result."""
 
+import gc
 import importlib
 import io
 import logging
@@ -56,6 +57,7 @@ class _Postroom(Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        gc.set_threshold(20_000)  # At 700, each claim of recipients would set the collector off.
         try:
             return super().invoke(ctx)
         except InputError as error:

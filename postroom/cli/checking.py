@@ -65,7 +65,7 @@ def preview(name: str, email: str | None, form: str | None) -> None:
     if not form:
         composer = Composer.load(db, campaign.id, public_url, counted=False)
         assert composer
-        message = composer.compose(recipient)
+        message = b"".join(composer.compose(recipient))
         composer.save_links(db)
         sys.stdout.buffer.write(Keyring(home().settings).signed(message))
         return

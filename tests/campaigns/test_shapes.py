@@ -63,7 +63,7 @@ def lines(text):
 
 
 def assert_same_as_the_slow_way(composer, html, fields):
-    data = composer.compose(Recipient(7, "ada@example.org", "ada@example.org", fields))
+    data = b"".join(composer.compose(Recipient(7, "ada@example.org", "ada@example.org", fields)))
     message = email.message_from_bytes(data, policy=email.policy.default)
     text_part, html_part = (lines(part.get_content()) for part in message.iter_parts())
     url = f"https://news.example.com/u/{SIGNER.token(1, 7)}"

@@ -37,7 +37,9 @@ class Campaign:
         self.tracker = self.tracked.renderer.tracker
 
     def part(self, kind="html", composer=None, id=1, **fields):
-        mail = (composer or self.tracked).compose(Recipient(id, "ada@example.org", "", fields))
+        mail = b"".join(
+            (composer or self.tracked).compose(Recipient(id, "ada@example.org", "", fields))
+        )
         assert max(map(len, mail.partition(b"\r\n\r\n")[2].split(b"\r\n"))) <= 78
         message = email.message_from_bytes(mail, policy=email.policy.default)
         return message.get_body([kind]).get_content()
