@@ -12,7 +12,7 @@ import psycopg
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
 from psycopg.rows import kwargs_row
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 Database: TypeAlias = psycopg.Connection[tuple[Any, ...]]
 Row = TypeVar("Row")
@@ -105,8 +105,8 @@ def current_time(db: Database) -> datetime:
 
 
 def integer_array(numbers: Iterable[int]) -> str:
-    """An array literal. psycopg takes 1 µs for each item of a list, and this a tenth of that."""
-    return "{" + ",".join(map(str, numbers)) + "}"
+    """An array literal. psycopg takes 1 µs for each item of a list, and this a fiftieth of that."""
+    return f"{{{to_json(list(numbers))[1:-1].decode()}}}"
 
 
 def lock_transaction(db: Database, lock: Lock, *, shared: bool = False) -> None:

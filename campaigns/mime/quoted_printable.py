@@ -30,11 +30,14 @@ def encode_piece(text: str) -> bytes:
 
 def encode_words(texts: list[str]) -> list[bytes]:
     """`encode_piece` for each, in a third of the time. They must be printable, and not empty."""
-    lines = binascii.b2a_qp("\n".join(texts).encode()).replace(b"=\n", b"").split(b"\n")
-    return [
-        (line if len(line) <= _MAX_CHARACTERS and text[0] != "." else _broken(line)) + SOFT_BREAK
-        for line, text in zip(lines, texts, strict=False)
-    ]
+    words = []
+    for text in texts:
+        line = text.encode()
+        if "=" in text or not text.isascii():
+            line = binascii.b2a_qp(line)
+        is_one_line = len(line) <= _MAX_CHARACTERS and text[0] != "."
+        words.append((line if is_one_line else _broken(line.replace(b"=\n", b""))) + SOFT_BREAK)
+    return words
 
 
 def _encode_line(line: str) -> bytes:

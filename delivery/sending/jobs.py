@@ -2,7 +2,7 @@
 
 from asyncio import Future
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from delivery.queue.claims import ClaimedEntry
 from delivery.singles.payloads import Payload
@@ -38,7 +38,8 @@ class Job:
     """The relays that cannot take its mail, by name."""
 
 
-class Mail(NamedTuple):
+@dataclass(slots=True)
+class Mail:
     """A job, rendered."""
 
     job: Job
