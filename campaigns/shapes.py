@@ -35,7 +35,6 @@ CACHE_BYTES = 64 * 2**20
 _SHARED_BYTES = 4 * 2**20
 
 _PLAIN_TOKEN = re.compile(r"#?[A-Za-z0-9_.%-]+")
-_NEEDS_ESCAPING = re.compile(r"""[&<>"']""")
 _SCHEME = re.compile(r"[^/?#:]*:")
 _SAFE_SCHEMES = ("https:", "http:", "mailto:", "tel:", "sms:", "cid:")
 
@@ -91,7 +90,7 @@ class Shape:
     def fill(self, values: list[str]) -> tuple[list[bytes], list[bytes]]:
         """The text and the HTML. Most values read the same in both, and are encoded once."""
         together = "".join(values)
-        if not together.isprintable() or "  " in together or _NEEDS_ESCAPING.search(together):
+        if not together.isprintable() or "  " in together or _needs_escaping(together):
             return self.text.fill(values), self.html.fill(values)
         encoded = encode_words(values)
         return self.text.fill_encoded(encoded), self.html.fill_encoded(encoded)
@@ -267,7 +266,11 @@ def _encode_shared(piece: str) -> bytes:
 
 
 def _escape(value: str) -> str:
-    return str(escape(value)) if _NEEDS_ESCAPING.search(value) else value
+    return str(escape(value)) if _needs_escaping(value) else value
+
+
+def _needs_escaping(text: str) -> bool:
+    return "&" in text or "<" in text or ">" in text or '"' in text or "'" in text
 
 
 def _has_safe_scheme(url: str) -> bool:

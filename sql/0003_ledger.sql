@@ -18,6 +18,8 @@ CREATE TABLE batch (
     marks         integer[] NOT NULL
 ) WITH (fillfactor = 70);
 CREATE INDEX ON batch (campaign_id, id);
+-- Statistics on the arrays' elements would take seconds, in every minute of a send, and help no plan.
+ALTER TABLE batch ALTER recipient_ids SET STATISTICS 0, ALTER marks SET STATISTICS 0;
 
 CREATE FUNCTION span(recipient_ids integer[]) RETURNS int4range
 LANGUAGE sql IMMUTABLE PARALLEL SAFE

@@ -102,7 +102,9 @@ class Pool:
         try:
             used = False
             while not (used and connection.broken):
+                self._recorder.connections += 1
                 await self._carry(connection, used)
+                self._recorder.connections -= 1
                 self._recorder.commit()
                 self._on_change()
                 if (

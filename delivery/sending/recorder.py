@@ -22,6 +22,7 @@ from delivery.singles.payloads import discard_spent
 from recipients.database import Database
 
 _SENT = Mark.SENT.value
+_MOST_PASSES = 8
 
 
 @dataclass
@@ -40,7 +41,10 @@ class Recorder:
     ) -> None:
         self.tally = tally or Tally()
         self.commits = 0
+        self.connections = 0
+        """How many are carrying mail."""
         self._db = db
+        self._gathered = 0
         self._gathering: asyncio.Future[None] | None = None
         self._settings = settings
         self._marks: list[tuple[int, int, int]] = []
@@ -120,13 +124,16 @@ class Recorder:
         if self.commits != commits_then:
             return
         if self._gathering:
+            self._gathered += 1
             await self._gathering
             return
         gathering = self._gathering = asyncio.get_running_loop().create_future()
-        # Every connection whose reply has come joins in: one pass of the loop reads the replies,
-        # and the next acts on them. With less, connections settle into two alternating groups.
-        await asyncio.sleep(0)
-        await asyncio.sleep(0)
+        # Replies that are about to come get a few passes of the loop, which cost less than a commit.
+        self._gathered = 1
+        for _ in range(_MOST_PASSES):
+            if self._gathered >= self.connections:
+                break
+            await asyncio.sleep(0)
         self._write(meanwhile)  # If this raises, the others stay waiting until they are cancelled.
         self._gathering = None
         gathering.set_result(None)
