@@ -13,7 +13,7 @@ from psycopg.types.json import Jsonb
 
 from campaigns.store import Campaign, campaigns_by_id
 from delivery.providers import OTHER
-from recipients.audience import reading_everyone, steps_to
+from recipients.audience import reading_everyone, whole_audience
 from recipients.database import (
     Database,
     execute,
@@ -108,8 +108,9 @@ def start_due_campaigns(
 
 def freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, str]) -> None:
     conditions = Conditions(db)
-    query = _FREEZE.format(audience=" AND ".join(steps_to(conditions, campaign.audience)))
+    query = _FREEZE.format(audience=whole_audience(db, conditions, campaign.audience))
     providers = Jsonb(provider_of_domain)
+    db.execute("SET LOCAL enable_sort = off")  # To group by hash: a fifth less time.
     execute(
         db,
         query,
@@ -124,14 +125,14 @@ def freeze(db: Database, campaign: Campaign, provider_of_domain: Mapping[str, st
 _START = f"UPDATE campaign SET state = 'sending', started_at = now() WHERE id = %(id)s AND {_DUE}"
 
 _FREEZE = """
-    WITH audience AS (
-        SELECT id, coalesce(
-            %(providers)s ->> split_part(address, '@', 2), %(other)s
-        ) COLLATE "C" AS provider
-        FROM recipient WHERE {audience}
-    ), by_provider AS (
+    WITH unsorted AS (
+        SELECT coalesce(known.value, %(other)s) COLLATE "C" AS provider, array_agg(id) AS ids
+        FROM recipient
+        LEFT JOIN jsonb_each_text(%(providers)s) AS known ON known.key = split_part(address, '@', 2)
+        WHERE {audience} GROUP BY known.value
+    ), by_provider AS MATERIALIZED (
         -- One sorted array, cut into slices: three times as fast as numbering the rows.
-        SELECT provider, array_agg(id ORDER BY id) AS ids FROM audience GROUP BY provider
+        SELECT provider, ARRAY(SELECT unnest(ids) ORDER BY 1) AS ids FROM unsorted
     ), cut AS MATERIALIZED (
         SELECT nextval(pg_get_serial_sequence('batch', 'id')) AS id, provider,
                ids[first : first + %(size)s - 1] AS ids

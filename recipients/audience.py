@@ -66,6 +66,18 @@ def steps_to(conditions: Conditions, audience: Audience) -> Steps:
     )
 
 
+def whole_audience(db: Database, conditions: Conditions, audience: Audience) -> str:
+    """All the steps as one condition, for a query that reads everyone who meets it."""
+    steps = steps_to(conditions, audience)
+    query = """
+        SELECT sum(members) > (SELECT max(id) / 4 FROM recipient) FROM list WHERE id = ANY (%(ids)s)
+    """
+    # With so many members, a join takes three times as long as a pass over all recipients.
+    if fetch_value(db, query, ids=audience.list_ids):
+        steps = steps._replace(on_lists=conditions.among_members(audience.list_ids))
+    return " AND ".join(steps)
+
+
 def barred(conditions: Conditions, list_ids: list[int]) -> str:
     return f"barred_from({conditions.bind(list_ids)}::integer[])"
 
@@ -90,7 +102,7 @@ def audience_members(db: Database, audience: Audience) -> Iterator[Recipient]:
     conditions = Conditions(db)
     query = f"""
         SELECT string_agg(int4send(id), '' ORDER BY id) FROM recipient
-        WHERE {" AND ".join(steps_to(conditions, audience))}
+        WHERE {whole_audience(db, conditions, audience)}
     """
     with reading_everyone(db):
         packed = fetch_value(db, query, **conditions.parameters()) or b""

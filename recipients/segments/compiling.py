@@ -96,8 +96,6 @@ class Conditions:
         }
 
     def _among(self, source: str) -> str:
-        if len(self._sets) >= MAX_SETS:
-            raise InputError(f"A filter names at most {MAX_SETS} lists and campaigns.")
         self._sets.append(source)
         return is_in(f"%(set{len(self._sets) - 1})s")
 
@@ -138,6 +136,8 @@ class Conditions:
         is_tracked = f"SELECT EXISTS (SELECT FROM {facts})"
         if kind in ("opened", "clicked") and not fetch_value(self._db, is_tracked, **self._values):
             raise InputError(f'Nobody is recorded as having {kind} "{name}".')
+        if len(self._sets) >= MAX_SETS:
+            raise InputError(f"A filter names at most {MAX_SETS} lists and campaigns.")
         return self._among(facts)
 
     def _test(self, text: str, test: Test) -> str:

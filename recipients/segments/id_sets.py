@@ -9,18 +9,23 @@ from array import array
 
 from recipients.database import Database
 
+_IDS_PER_ROW = 2**18
+
 
 def id_map(db: Database, source: str, values: dict[str, object]) -> bytearray:
     """`source` is SQL of our own, to follow FROM, with a column `recipient_id`. The last byte is 0."""
-    query = f"SELECT max(recipient_id), string_agg(int4send(recipient_id), '') FROM {source}"
-    row = db.execute(query, values, binary=True).fetchone()
-    assert row
-    ids = array("i", row[1] or b"")
-    if sys.byteorder == "little":
-        ids.byteswap()
-    found = bytearray((row[0] or 0) + 2)
-    for each in ids:
-        found[each] = 1
+    query = f"""
+        SELECT max(recipient_id), string_agg(int4send(recipient_id), '') FROM {source}
+        GROUP BY recipient_id / {_IDS_PER_ROW}
+    """
+    found = bytearray(1)
+    for highest, packed in db.cursor().stream(query, values, binary=True):
+        ids = array("i", packed)
+        if sys.byteorder == "little":
+            ids.byteswap()
+        found += bytes(max(0, highest + 2 - len(found)))
+        for each in ids:
+            found[each] = 1
     return found
 
 
