@@ -4,6 +4,7 @@ from tests.benchmarks import (
     api,
     audience,
     bounces,
+    circumstances,
     importing,
     pacing,
     pages,
@@ -19,6 +20,7 @@ known = {
     each.__name__: each
     for module in [
         sending,
+        circumstances,
         tracking,
         writing,
         queue,

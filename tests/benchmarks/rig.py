@@ -1,4 +1,4 @@
-"""What benchmarks run on: a counting sink, a slow link, and a home to time whole commands in."""
+"""What benchmarks run on: a counting sink, a proxy before it, and a home to time whole commands in."""
 
 import asyncio
 import os
@@ -10,7 +10,10 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from pathlib import Path
+
+import uvloop
 
 from postroom.home import Home
 from tests.harness.driver import free_port
@@ -38,14 +41,16 @@ def sink_program():
 
 
 @contextmanager
-def sink(expected, round_trip_seconds=0):
+def sink(expected, round_trip_seconds=0, tls=None, manner="plain"):
     """Yields a port, and afterwards checks that exactly `expected` messages came, unless None."""
     port = free_port()
-    process = subprocess.Popen([sink_program(), str(port)], stdout=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [sink_program(), str(port), manner], stdout=subprocess.PIPE, text=True
+    )
     try:
         time.sleep(0.1)
-        if round_trip_seconds:
-            with slow_link(port, round_trip_seconds) as near_end:
+        if round_trip_seconds or tls:
+            with proxy(port, round_trip_seconds, tls) as near_end:
                 yield near_end
         else:
             yield port
@@ -56,9 +61,9 @@ def sink(expected, round_trip_seconds=0):
 
 
 @contextmanager
-def slow_link(port, seconds):
-    """A proxy that holds back every reply, so that each round trip takes `seconds` longer."""
-    loop = asyncio.new_event_loop()
+def proxy(port, seconds, tls):
+    """Holds back every reply, so that each round trip takes `seconds` longer. May also speak TLS."""
+    loop = uvloop.new_event_loop()
 
     async def pipe(reader, writer, delay):
         while data := await reader.read(2**18):
@@ -70,13 +75,13 @@ def slow_link(port, seconds):
         pipes = pipe(reader, far_writer, 0), pipe(far_reader, writer, seconds)
         await asyncio.gather(*pipes, return_exceptions=True)
 
-    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
+    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls))
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     try:
         yield server.sockets[0].getsockname()[1]
     finally:
-        time.sleep(5 * seconds)
+        time.sleep(0.1 + 5 * seconds)
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         server.close()
@@ -126,29 +131,27 @@ class Bench:
     def run(self, *arguments, input=""):
         """Times the whole command, from the start of its process to the end."""
         environment = {k: v for k, v in os.environ.items() if not k.startswith("POSTROOM_")}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        began = time.perf_counter()
-        with subprocess.Popen(self.command(*arguments), env=environment, **pipes) as child:
-            with child.stdin:
-                child.stdin.write(input)
-            output = child.stdout.read()
-            _, status, usage = os.wait4(child.pid, 0)
-        assert status == 0, f"{arguments} failed: {output}"
-        return Timing(time.perf_counter() - began, usage.ru_maxrss / 1024, output)
+        with tempfile.NamedTemporaryFile("r") as figures:
+            timed = [sys.executable, "-S", WORKLOAD / "timed.py", figures.name]
+            output = subprocess.check_output(
+                [*timed, *self.command(*arguments)], input=input, text=True, env=environment
+            )
+            seconds, peak_kb = map(float, figures.read().split())
+        return Timing(seconds, peak_kb / 1024, output)
 
-    def write_readers(self, count):
+    def write_readers(self, count, domains=("example.org",)):
         path = self.path / "readers.csv"
         with path.open("w", encoding="utf-8") as file:
             file.write("email,first_name,city,plan\n")
             file.writelines(
-                f"reader{n}@example.org,Zoë{n},Porthaven,{'free' if n % 3 else 'paid'}\n"
-                for n in range(count)
+                f"reader{n}@{domain},Zoë{n},Porthaven,{'free' if n % 3 else 'paid'}\n"
+                for n, domain in zip(range(count), cycle(domains))
             )
         return path
 
-    def import_readers(self, count):
+    def import_readers(self, *how):
         self.run("init")
-        return self.run("recipients", "import", self.write_readers(count), "--list", "readers")
+        return self.run("recipients", "import", self.write_readers(*how), "--list", "readers")
 
     def add(self, name="weekly", source=NEWSLETTER, more="", file="body.html"):
         folder = self.path / name
@@ -164,8 +167,8 @@ class Bench:
         self.add(name, source, more)
         self.run("campaign", "schedule", name)
 
-    def send(self, count, command="mass-mailing", round_trip_seconds=0, settings=""):
-        with sink(count, round_trip_seconds) as port:
+    def send(self, count, command="mass-mailing", settings="", **relay):
+        with sink(count, **relay) as port:
             self.use_relay(port, settings)
             return self.run(*command.split())
 

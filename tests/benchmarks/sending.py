@@ -2,7 +2,7 @@
 
 from statistics import median
 
-from tests.benchmarks.rig import baseline_rate, fresh_bench
+from tests.benchmarks.rig import TRACKED, baseline_rate, fresh_bench
 
 
 def rate_row(count, timing, baseline):
@@ -13,19 +13,14 @@ def rate_row(count, timing, baseline):
     )
 
 
-def campaign():
-    with fresh_bench() as bench:
-        bench.import_readers(100_000)
-        bench.schedule()
-        yield "100,000 recipients", rate_row(100_000, bench.send(100_000), baseline_rate())
-
-
-def latency():
-    with fresh_bench() as bench:
-        bench.import_readers(10_000)
-        bench.schedule()
-        timing = bench.send(10_000, round_trip_seconds=0.02)
-        yield "10,000 recipients, 20 ms round trip", rate_row(10_000, timing, baseline_rate(0.02))
+def campaign(count=200_000):
+    """The headline. Each run has a fresh home, and a baseline of its own."""
+    for run in (1, 2, 3):
+        with fresh_bench() as bench:
+            bench.import_readers(count)
+            bench.schedule(more=TRACKED)
+            timing = bench.send(count)
+        yield f"{count:,} tracked, run {run}", rate_row(count, timing, baseline_rate())
 
 
 def million():
@@ -52,4 +47,4 @@ def idle():
         yield "nothing due, median of 9", f"{seconds:.2f} s"
 
 
-BENCHMARKS = [campaign, latency, million, idle]
+BENCHMARKS = [campaign, million, idle]
