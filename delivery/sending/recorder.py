@@ -2,7 +2,8 @@
 
 A queue entry and its ledger mark are always in one transaction. A connection asks for its last
 acceptance to be committed before it sends another final dot, so a crash repeats at most one mail
-per connection.
+per connection. Refusals are written many at a time, within a second: a recipient whose refusal a
+crash forgets has got no mail, and is tried again.
 """
 
 import asyncio
@@ -23,16 +24,22 @@ from recipients.database import Database
 
 _SENT = Mark.SENT.value
 _MOST_PASSES = 8
+_MOST_FAILURES_HELD = 200
+
+_Place = tuple[int, int, int]
+"""A batch, a position and its mark."""
 
 
 @dataclass
 class _QueueChanges:
-    """All but marks and acceptances. Most commits have none of it, and are one statement."""
+    """All but acceptances and skips. Most commits have none of it, and are one statement."""
 
     failed: list[attempts.FailedAttempt] = field(default_factory=list)
+    marks_of_failed: list[_Place] = field(default_factory=list)
     skipped_ids: list[int] = field(default_factory=list)
     released_ids: list[int] = field(default_factory=list)
     repeats_in_batches: list[int] = field(default_factory=list)
+    may_wait: bool = True
 
 
 class Recorder:
@@ -47,7 +54,7 @@ class Recorder:
         self._gathered = 0
         self._gathering: asyncio.Future[None] | None = None
         self._settings = settings
-        self._marks: list[tuple[int, int, int]] = []
+        self._marks: list[_Place] = []
         self._sent_entry_ids: list[int] = []
         self._sent_mail_ids: set[int] = set()
         self._queue: _QueueChanges | None = None
@@ -63,7 +70,7 @@ class Recorder:
 
     def sent(self, job: Job) -> None:
         self._tally_of(job).sent += 1
-        self._end(job, _SENT)
+        self._end(job, _SENT, self._marks)
         if entry := job.entry:
             self._sent_entry_ids.append(entry.id)
             if entry.mail_id:
@@ -80,8 +87,12 @@ class Recorder:
             self._tally_of(job).failed += 1
         else:
             self._tally_of(job).queued += 1
-        self._end(job, (Mark.FAILED if verdict.wait is None else Mark.WAITING).value)
-        self._changes().failed.append(
+        changes = self._changes()
+        mark = Mark.FAILED if verdict.wait is None else Mark.WAITING
+        self._end(job, mark.value, changes.marks_of_failed)
+        if fault.reason is Reason.UNCONFIRMED or len(changes.failed) >= _MOST_FAILURES_HELD:
+            changes.may_wait = False
+        changes.failed.append(
             {
                 "id": entry.id if entry else None,
                 "campaign_id": campaign.id if campaign else None,
@@ -111,11 +122,11 @@ class Recorder:
         if job.entry:
             self._changes().skipped_ids.append(job.entry.id)
         else:
-            self._end(job, Mark.SKIPPED.value)
+            self._end(job, Mark.SKIPPED.value, self._marks)
 
     def untried(self, job: Job) -> None:
         """Leaves the recipient pending or waiting, as before the claim."""
-        self._end(job, None)
+        self._end(job, Mark.PENDING.value, [])
         if job.entry:
             self._changes().released_ids.append(job.entry.id)
 
@@ -139,7 +150,9 @@ class Recorder:
         gathering.set_result(None)
 
     def commit(self) -> None:
-        """Also lets go of the batches that are done with, which is no hurry while mail flows."""
+        """Everything, including what is in no hurry while mail flows."""
+        if self._queue:
+            self._queue.may_wait = False
         self._write()
         if self._finished_batches:
             ledger.release_batches(self._db, self._finished_batches)
@@ -147,14 +160,15 @@ class Recorder:
 
     def _write(self, meanwhile: Callable[[], None] | None = None) -> None:
         """`meanwhile` may be called while the database works, and so must not use it."""
-        if self._queue:
+        if self._queue and not self._queue.may_wait:
             try:
                 self._commit_with(self._queue)
             except DeadlockDetected:  # With someone's bulk action, which has now gone ahead.
                 self._commit_with(self._queue)
+            self._queue = None
         elif self._marks or self._sent_entry_ids:
             ledger.mark(self._db, self._marks, self._sent_entry_ids, meanwhile)
-        self._marks, self._sent_entry_ids, self._queue = [], [], None
+        self._marks, self._sent_entry_ids = [], []
         self.commits += 1
         if self._sent_mail_ids:
             discard_spent(self._db, self._settings, self._sent_mail_ids)
@@ -170,15 +184,14 @@ class Recorder:
                 claims.release_entries(db, changes.released_ids)
             if changes.skipped_ids:
                 attempts.drop_entries(db, changes.skipped_ids)
-            ledger.mark(db, self._marks, self._sent_entry_ids)
+            ledger.mark(db, self._marks + changes.marks_of_failed, self._sent_entry_ids)
             for batch_id in changes.repeats_in_batches:
                 ledger.count_repeat(db, batch_id)
 
-    def _end(self, job: Job, mark: int | None) -> None:
+    def _end(self, job: Job, mark: int, marks: list[_Place]) -> None:
         if job.batch_id is None or job.position is None:
             return
-        if mark is not None:
-            self._marks.append((job.batch_id, job.position, mark))
+        marks.append((job.batch_id, job.position, mark))
         if job.entry is None:
             self._open_jobs[job.batch_id] -= 1
             if not self._open_jobs[job.batch_id]:
@@ -187,7 +200,9 @@ class Recorder:
 
     def _count_repeat(self, job: Job) -> None:
         if job.batch_id:
-            self._changes().repeats_in_batches.append(job.batch_id)
+            changes = self._changes()
+            changes.repeats_in_batches.append(job.batch_id)
+            changes.may_wait = False
 
     def _tally_of(self, job: Job) -> Tally:
         """Postroom's own notices are not counted."""

@@ -6,9 +6,9 @@ A process inherits its parent's peak, so the parent must be a small one like thi
 import os
 import sys
 import time
+from pathlib import Path
 
 began = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
-with open(sys.argv[1], "w") as file:
-    print(time.perf_counter() - began, usage.ru_maxrss, file=file)
+Path(sys.argv[1]).write_text(f"{time.perf_counter() - began} {usage.ru_maxrss}")
 sys.exit(os.waitstatus_to_exitcode(status))
