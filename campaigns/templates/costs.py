@@ -18,6 +18,7 @@ from campaigns.templates.limits import MAX_DEPTH, MAX_DIGITS, TOO_MANY_DIGITS, R
 Function = Callable[..., Any]
 
 CALL_STEPS = 5
+_SHORT_CHARACTERS = 500
 _COMPARISONS_PER_CHARACTER = 50
 """Copying or comparing this many characters takes about as long as handling one."""
 
@@ -121,13 +122,20 @@ def _metered(function: Function, estimate: Function | None) -> Function:
     @pass_context
     def metered(context: Context, /, *args: Any, **kwargs: Any) -> Any:
         run: Run = context.eval_ctx  # type: ignore[assignment]
+        # A newsletter may have `email|urlencode` in each of its links.
+        is_plain = len(args) == 1 and type(args[0]) is str and not (passed or kwargs)
+        key = (function, args[0]) if is_plain and len(args[0]) < _SHORT_CHARACTERS else None
+        if key in run.known_texts:
+            return run.known_texts[key]
         _read_arguments(run, args, kwargs)
         if estimate:
             estimate(run, *args, **kwargs)
         if passed:
             args = (context if passed == "context" else getattr(context, _PASSED[passed]), *args)
         result = function(*args, **kwargs)
-        if type(result) is not str and isinstance(result, Iterator):
+        if type(result) is str and key:
+            run.known_texts[key] = result
+        elif type(result) is not str and isinstance(result, Iterator):
             result = list(result)  # A generator would hide its length from the next filter.
         return run.keep(result)
 

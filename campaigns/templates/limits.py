@@ -60,6 +60,8 @@ class Run(EvalContext):
         self.autoescape = self.volatile = False
         self.fields = fields
         self.written = written
+        self.known_texts: dict[object, str] = {}
+        """What filters have made of a short text."""
 
     def step(self, steps: int, written: int = 0) -> bool:
         self.steps += steps

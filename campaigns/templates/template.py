@@ -1,6 +1,5 @@
 """Compiles one template and runs it for a recipient. Every error names the file and the line."""
 
-import re
 import traceback
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -20,7 +19,6 @@ Outline = tuple[str | int, ...]
 """The author's text as it was output, with the index of a value wherever one stands."""
 
 _FILE_NAME = "<template>"
-_ADDRESS_LIKE = re.compile(r"[/@:.]")
 
 
 @dataclass(frozen=True)
@@ -171,7 +169,7 @@ def _index(values: list[str], seen: dict[str, int], value: str) -> int:
     # The text alternative leaves out a link's address when its label says the same, so the outline
     # must show which addresses are equal. Doing so for all values would multiply the shapes.
     first = seen.setdefault(value, len(values))
-    if first < len(values) and _ADDRESS_LIKE.search(value):
+    if first < len(values) and ("." in value or "@" in value or "/" in value or ":" in value):
         return first
     values.append(value)
     return len(values) - 1
