@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from email.utils import parseaddr
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from delivery.settings import DeliverySettings
@@ -27,8 +28,7 @@ _SIGNED = {
     *(b"list-id", b"list-unsubscribe", b"list-unsubscribe-post"),  # RFC 8058 §4
     *(b"mime-version", b"content-type", b"content-transfer-encoding"),
 }
-_NEXT_HEADER = re.compile(rb"\r\n(?![ \t])")
-_BLANKS = re.compile(rb"[ \t]+")
+_SPACES = re.compile(rb"  +")
 
 
 class Keyring:
@@ -60,12 +60,9 @@ class Keyring:
 
 
 def signed(keys: Sequence["Key"], message: bytes) -> bytes:
-    headers = _headers(message)
-    names = [name for name, _ in headers] + [*_SEALED]
-    # §5.4.2: of several headers with one name, the last is signed first.
-    values = {name: [value for each, value in headers if each == name] for name in names}
-    covered = b"".join(b"%b:%b\r\n" % (name, values[name].pop()) for name, _ in headers)
-    listed = b":\r\n ".join(b":".join(names[at : at + 4]) for at in range(0, len(names), 4))
+    headers = _headers(message)[::-1]  # §5.4.2: of several with one name, the last comes first.
+    covered = b"".join([b"%b:%b\r\n" % header for header in headers])
+    listed = _listed(*[name for name, _ in headers], *_SEALED)
     body_hash = _body_hash(message)
     signatures = []
     for key in keys:
@@ -79,13 +76,19 @@ def signed(keys: Sequence["Key"], message: bytes) -> bytes:
 
 def _headers(message: bytes) -> list[tuple[bytes, bytes]]:
     """Those that are to be signed, in the relaxed form."""
-    lines = _NEXT_HEADER.split(message[: message.index(b"\r\n\r\n")])
-    fields = (line.partition(b":") for line in lines)
-    return [(name.lower(), _relaxed(value)) for name, _, value in fields if name.lower() in _SIGNED]
+    lines = _relaxed(message[: message.index(b"\r\n\r\n")]).split(b"\r\n")
+    fields = [line.partition(b":") for line in lines]
+    return [(name.lower(), text.strip(b" ")) for name, _, text in fields if name.lower() in _SIGNED]
 
 
-def _relaxed(value: bytes) -> bytes:
-    return _BLANKS.sub(b" ", value.replace(b"\r\n", b"")).strip(b" ")  # §3.4.2
+def _relaxed(lines: bytes) -> bytes:
+    """§3.4.2: unfolded, and with single spaces."""
+    return _SPACES.sub(b" ", lines.replace(b"\t", b" ").replace(b"\r\n ", b" "))
+
+
+@lru_cache(maxsize=64)
+def _listed(*names: bytes) -> bytes:
+    return b":\r\n ".join(b":".join(names[at : at + 4]) for at in range(0, len(names), 4))
 
 
 def _body_hash(message: bytes) -> bytes:
