@@ -7,7 +7,7 @@ import logging
 from contextlib import suppress
 
 from campaigns.store import Campaign, campaigns_by_id
-from delivery import control, ledger
+from delivery import control, starting
 from delivery.pacing.reputation import stop_campaign
 from delivery.providers import OTHER
 from delivery.settings import DeliverySettings
@@ -28,7 +28,7 @@ _EXPIRED = """
         )
     )
 """
-_STALE = f"SELECT id FROM campaign WHERE ({_EXPIRED} OR {ledger.OVERDUE})"
+_STALE = f"SELECT id FROM campaign WHERE ({_EXPIRED} OR {starting.OVERDUE})"
 
 
 def enforce_deadlines(db: Database, settings: DeliverySettings) -> None:
@@ -51,7 +51,7 @@ def _expire(db: Database, settings: DeliverySettings, campaign: Campaign) -> Non
     if not campaign.started_at:
         # So that the report says how many it has missed, unless its segment makes no sense any more.
         with suppress(InputError), db.transaction():
-            ledger.freeze(db, campaign, settings.provider_of_domain)
+            starting.freeze(db, campaign, settings.provider_of_domain)
     control.lift_holds(db, campaign.id)
     emit(db, "campaign.expired", campaign=campaign.name)
     assert campaign.expires_at
@@ -63,7 +63,7 @@ def _hold(db: Database, settings: DeliverySettings, campaign: Campaign) -> None:
     assert campaign.send_at
     reason = (
         f"It was due at {campaign.show(campaign.send_at)} and had not started "
-        f"{ledger.OVERDUE_HOURS} hours later, so it is held for a person to confirm. Was no sender "
+        f"{starting.OVERDUE_HOURS} hours later, so it is held for a person to confirm. Was no sender "
         "running, or is this database a restored backup, from before it was sent? "
         "Resume it to send it, or cancel it."
     )

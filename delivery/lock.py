@@ -6,7 +6,7 @@ Once the session is gone it can do neither, and its claims are free for others.
 
 from delivery import ledger
 from delivery.queue import claims
-from recipients.database import Database, Lock, fetch_column, fetch_value
+from recipients.database import Database, Lock, fetch_column, fetch_value, try_lock
 
 # A hung process is cut off after 10 minutes and a vanished host after 30 seconds. A working sender
 # speaks every second.
@@ -30,8 +30,7 @@ _SESSION_SETTINGS = """
 
 def try_run_lock(db: Database, *, shared: bool = False) -> bool:
     """Workers share it. A scheduled run has it alone."""
-    query = f"SELECT pg_try_advisory_lock{'_shared' * shared}(%(key)s)"
-    return bool(fetch_value(db, query, key=Lock.RUN.value))
+    return try_lock(db, Lock.RUN, shared=shared)
 
 
 def is_run_lock_held(db: Database) -> bool:

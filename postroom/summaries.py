@@ -8,7 +8,7 @@ from campaigns.checking.findings import Finding
 from campaigns.store import Campaign
 from delivery.monitoring.health import Health
 from delivery.monitoring.heartbeat import fresh_workers, last_seen
-from delivery.reports import Standing
+from delivery.reports.standings import Standing
 from recipients.database import Database
 
 if TYPE_CHECKING:

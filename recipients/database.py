@@ -4,13 +4,14 @@ Connections are in autocommit mode. Statements that belong together say so with 
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from enum import IntEnum, unique
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
 from psycopg.errors import error_from_result
-from psycopg.pq import ExecStatus
+from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import kwargs_row
 from pydantic_core import from_json, to_json
 
@@ -98,6 +99,25 @@ def execute_overlapped(
             raise psycopg.OperationalError(str(error)) if db.broken else error
 
 
+@contextmanager
+def one_moment(db: Database) -> Iterator[None]:
+    """All that is read within it is from the same moment, so figures add up. It may be nested."""
+    if db.info.transaction_status != TransactionStatus.IDLE:
+        yield
+        return
+    with db.transaction():
+        db.execute(
+            """
+            SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+            SET LOCAL work_mem = '64MB';
+            -- One campaign may have ten recipients and the next ten million.
+            SET LOCAL plan_cache_mode = force_custom_plan;
+            SET LOCAL jit = off
+            """
+        )
+        yield
+
+
 def current_time(db: Database) -> datetime:
     """By the database's clock, which is the one that senders go by."""
     now: datetime = fetch_value(db, "SELECT now()")
@@ -116,6 +136,27 @@ def lock_transaction(db: Database, lock: Lock, *, shared: bool = False) -> None:
 
 def try_lock_transaction(db: Database, lock: Lock) -> bool:
     return bool(fetch_value(db, "SELECT pg_try_advisory_xact_lock(%(key)s)", key=lock.value))
+
+
+@contextmanager
+def holding_lock(db: Database, key: int) -> Iterator[None]:
+    """Waits for the lock, and holds it across transactions."""
+    execute(db, "SELECT pg_advisory_lock(%(key)s)", key=int(key))
+    try:
+        yield
+    finally:
+        if not db.broken:
+            unlock(db, key)
+
+
+def unlock(db: Database, key: int) -> None:
+    execute(db, "SELECT pg_advisory_unlock(%(key)s)", key=int(key))
+
+
+def try_lock(db: Database, lock: Lock, *, shared: bool = False) -> bool:
+    """If it is free, the session holds it until it lets go or ends."""
+    query = f"SELECT pg_try_advisory_lock{'_shared' * shared}(%(key)s)"
+    return bool(fetch_value(db, query, key=lock.value))
 
 
 def wake_workers(db: Database) -> None:

@@ -21,7 +21,7 @@ from psycopg.types.json import Jsonb
 from delivery.monitoring.health import Health
 from delivery.settings import DeliverySettings
 from delivery.settings.alerts import AlertSettings, EventSettings
-from recipients.database import Database, Lock, execute, fetch_all, fetch_value
+from recipients.database import Database, Lock, execute, fetch_all, try_lock, unlock
 from recipients.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -122,7 +122,7 @@ class _Poster:
     def _post_due(self, db: Database) -> None:
         # One poster per channel at a time, so that no call is made twice and alerts keep their order.
         lock = Lock.EVENT_CALLS if self._signing else Lock.HEALTH_CALLS
-        if not fetch_value(db, "SELECT pg_try_advisory_lock(%(key)s)", key=lock.value):
+        if not try_lock(db, lock):
             return
         due = _DUE_EVENTS if self._signing else _DUE_ALERT
         while time.monotonic() > self._resume_at and (calls := fetch_all(db, _Call, due)):
@@ -139,7 +139,7 @@ class _Poster:
                 if not (self._signing and status in _REFUSALS_OF_ONE_CALL):
                     self._resume_at = time.monotonic() + _AFTER_FAILURE_SECONDS
                     break
-        execute(db, "SELECT pg_advisory_unlock(%(key)s)", key=lock.value)
+        unlock(db, lock)
 
     def _post(self, call: _Call) -> tuple[int, str]:
         """Returns the HTTP status or 0, and words for it without the URL: Slack's is a secret."""

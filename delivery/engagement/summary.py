@@ -40,10 +40,6 @@ class Activity:
     automatic_clicks: int
 
 
-def engagement_totals(db: Database, campaign_id: int) -> EngagementTotals:
-    return engagement_totals_of(db, [campaign_id])[campaign_id]
-
-
 def engagement_totals_of(db: Database, campaign_ids: list[int]) -> dict[int, EngagementTotals]:
     query = f"""
         SELECT campaign_id, coalesce(sum(people) FILTER (WHERE kind = 'opened'), 0) AS opened,

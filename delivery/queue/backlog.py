@@ -3,8 +3,14 @@
 from dataclasses import dataclass, replace
 
 from delivery.queue.entries import Entry, Selection, newest_entries
-from delivery.reports.moment import one_moment
-from recipients.database import Database, fetch_column, fetch_one, fetch_tuples, fetch_value
+from recipients.database import (
+    Database,
+    fetch_column,
+    fetch_one,
+    fetch_tuples,
+    fetch_value,
+    one_moment,
+)
 from recipients.errors import NotFoundError
 
 

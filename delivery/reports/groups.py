@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from campaigns.store import Campaign
 from delivery import ledger
 from delivery.reports.listing import Filters
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import IN_THE_LEDGER, WITH_A_REPLY, Outcome
 from delivery.reports.problems import Problem, problems_of
 from delivery.reports.results import Result, results_of
-from recipients.database import Database
+from recipients.database import Database, one_moment
 
 
 @dataclass(frozen=True)

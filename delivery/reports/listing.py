@@ -8,9 +8,8 @@ from itertools import chain, count
 from typing import NamedTuple
 
 from campaigns.store import Campaign
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import WHO, WITHOUT_PROVIDER, Outcome
-from recipients.database import Database, fetch_tuples
+from recipients.database import Database, fetch_tuples, one_moment
 from recipients.errors import InputError
 from recipients.people import ERASED_EMAIL
 

@@ -11,11 +11,10 @@ from delivery import ledger
 from delivery.control import Hold, holds
 from delivery.engagement.summary import LinkRow, link_rows
 from delivery.reports.history import History, history_of
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import WITH_A_REPLY, Outcome
 from delivery.reports.problems import Problem, problems_of
 from delivery.reports.results import Result, results_of
-from recipients.database import Database, current_time
+from recipients.database import Database, current_time, one_moment
 
 _CAME_BACK = (Outcome.RETURNED, Outcome.COMPLAINED)
 

@@ -11,10 +11,9 @@ from delivery.bounces.recovering import fail_these_bounces
 from delivery.queue.actions import UNLESS_MAILABLE, Done, send_again
 from delivery.queue.entries import Selection
 from delivery.reports.listing import Filters, listed_rows
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import Outcome
 from delivery.settings import DeliverySettings
-from recipients.database import Database, fetch_all
+from recipients.database import Database, fetch_all, one_moment
 from recipients.errors import InputError
 
 CAN_BE_SENT_AGAIN = (Outcome.WAITING, Outcome.FAILED, Outcome.RETURNED)

@@ -6,10 +6,9 @@ from operator import attrgetter
 
 from campaigns.store import Campaign, all_campaigns
 from delivery.engagement.summary import engagement_totals_of
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import IN_THE_LEDGER, Outcome, left_by_link_of
 from delivery.reports.standings import Standing, standings_of
-from recipients.database import Database, fetch_tuples, integer_array
+from recipients.database import Database, fetch_tuples, integer_array, one_moment
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from campaigns.store import State, campaigns_by_id
-from delivery import control, ledger
+from delivery import control, ledger, starting
 from delivery.deadlines import enforce_deadlines
 from delivery.lock import free_dead_claims
 from delivery.pacing.reputation import judge_campaigns, stop_campaign
@@ -113,7 +113,9 @@ class SendersAgenda(Agenda):
         if self._has_run_lock():
             enforce_deadlines(db, self._settings)
             if self._cycle.first_attempts > 0 and time.monotonic() < self._cycle.ends_at:
-                for each, why in ledger.start_due_campaigns(db, self._settings.provider_of_domain):
+                for each, why in starting.start_due_campaigns(
+                    db, self._settings.provider_of_domain
+                ):
                     stop_campaign(db, self._settings, each.id, each.name, OTHER, why)
             if time.monotonic() >= self.judge_at:
                 judge_campaigns(db, self._settings)

@@ -8,7 +8,7 @@ from delivery.alerts.webhooks import alert_on_change, drop_unwanted_calls
 from delivery.monitoring import heartbeat
 from delivery.monitoring.health import check_health
 from delivery.monitoring.metrics import write_metrics
-from delivery.reports import announce_finished
+from delivery.reports.standings import announce_finished
 from delivery.sending.relays import Relay
 from delivery.settings import DeliverySettings
 from recipients.database import Database

@@ -13,7 +13,7 @@ from datetime import datetime
 from math import inf
 from typing import TYPE_CHECKING
 
-from delivery import ledger
+from delivery import ledger, starting
 from delivery.faults.streaks import Streak
 from delivery.queue import claims
 from delivery.sending.jobs import Job
@@ -120,7 +120,7 @@ class BatchLane(Lane):
 class RetryLane(Lane):
     def claim(self, db: Database, sender: int, recorder: Recorder) -> None:
         assert self.campaign
-        limit = self._claim_size(ledger.BATCH_SIZE)
+        limit = self._claim_size(starting.BATCH_SIZE)
         entries = claims.claim_due(db, sender, self.campaign.id, self.provider, limit)
         self.has_more = len(entries) == limit
         people = load_recipients(db, [entry.recipient_id or 0 for entry in entries])

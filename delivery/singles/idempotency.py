@@ -8,15 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 from psycopg.types.json import Jsonb
 
-from recipients.database import Database, execute, fetch_one
+from recipients.database import Database, execute, fetch_one, holding_lock
 from recipients.errors import ConflictError, InputError
 
 KEEP_DAYS = 30
 MAX_KEY_CHARACTERS = 255
-_LOCK_SPACE = 0x706F736B
+_FIRST_LOCK = 0x706F736B_00000000
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,7 @@ class Claim:
 def claim_key(db: Database, key: str, fingerprint: bytes, message_id: str) -> Iterator[Claim]:
     if not (0 < len(key) <= MAX_KEY_CHARACTERS and key.isprintable()):
         raise InputError(f"An idempotency key has 1 to {MAX_KEY_CHARACTERS} printable characters.")
-    execute(db, "SELECT pg_advisory_lock(%(space)s, hashtext(%(key)s))", space=_LOCK_SPACE, key=key)
-    try:
+    with holding_lock(db, _FIRST_LOCK + crc32(key.encode())):
         claim = fetch_one(
             db,
             Claim,
@@ -48,10 +48,6 @@ def claim_key(db: Database, key: str, fingerprint: bytes, message_id: str) -> It
         if claim.fingerprint != fingerprint:
             raise ConflictError(f'The idempotency key "{key}" was used for a different mail.')
         yield claim
-    finally:
-        if not db.broken:
-            unlocking = "SELECT pg_advisory_unlock(%(space)s, hashtext(%(key)s))"
-            execute(db, unlocking, space=_LOCK_SPACE, key=key)
 
 
 def remember(db: Database, key: str, outcomes: dict[str, Any]) -> None:

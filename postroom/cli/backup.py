@@ -11,7 +11,7 @@ import click
 
 from campaigns.store import State
 from delivery.release import WITHHELD, release_sending, restored_to
-from delivery.reports import all_standings
+from delivery.reports.standings import all_standings
 from postroom.access import audit
 from postroom.backups.restoring import restore_backup
 from postroom.backups.saving import write_backup

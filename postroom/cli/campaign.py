@@ -7,7 +7,7 @@ import click
 
 from campaigns.store import find_campaign
 from delivery import control
-from delivery.reports import standing_of
+from delivery.reports.standings import standing_of
 from postroom.cli import checking, scheduling
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
 from postroom.cli.output import print_json

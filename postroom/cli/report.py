@@ -9,14 +9,13 @@ from pydantic_core import to_json
 
 from campaigns.store import find_campaign
 from delivery.reports.listing import NO_FILTERS, NOT_REACHED, Filters, all_recipients
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import Outcome
 from delivery.reports.report import read_report
 from postroom.cli.base import Command, database, json_option
 from postroom.cli.output import print_json
 from postroom.reporting.shapes import clock, recipient_json, report_json
 from postroom.reporting.spreadsheet import csv_pieces
-from recipients.database import Database
+from recipients.database import Database, one_moment
 
 
 @click.command(cls=Command)

@@ -8,7 +8,7 @@ from campaigns.schedule import Move, move, unschedule
 from campaigns.store import ON_ITS_WAY, Campaign, State
 from campaigns.timing import Wish
 from delivery import control
-from delivery.reports import Standing, all_standings, standing_of
+from delivery.reports.standings import Standing, all_standings, standing_of
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.checking import despite_errors_option, print_check, showing_a_failed_check
 from postroom.cli.output import print_json, print_table, printable

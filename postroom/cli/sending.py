@@ -13,7 +13,7 @@ import click
 
 from delivery.pacing.pauses import end_pauses
 from delivery.queue.claims import make_all_due
-from delivery.reports import count_due
+from delivery.reports.standings import count_due
 from delivery.sending.jobs import Cycle, Tally
 from delivery.sending.senders import send_cycle, work
 from postroom.cli.base import Command, database, home

@@ -15,7 +15,7 @@ from delivery.preflight import (
     check_and_schedule,
     check_campaign,
 )
-from delivery.reports import standing_of
+from delivery.reports.standings import standing_of
 from postroom.access.scopes import Scope
 from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, check_summary
 from postroom.tasks.running import Job, Work

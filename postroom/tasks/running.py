@@ -17,7 +17,7 @@ from postroom.access import audit
 from postroom.access.scopes import Scope
 from postroom.home import Home
 from postroom.tasks import store
-from recipients.database import Database, Lock, fetch_value
+from recipients.database import Database, Lock, try_lock
 from recipients.errors import InputError, UnavailableError
 
 log = logging.getLogger(__name__)
@@ -121,8 +121,7 @@ def carry_out(home: Home, task_id: int, job: Job, actor: str) -> None:
 
 
 def _wait_for_a_turn(db: Database) -> None:
-    query = "SELECT pg_try_advisory_lock(%(key)s)"
-    while not any(fetch_value(db, query, key=turn.value) for turn in _TURNS):
+    while not any(try_lock(db, turn) for turn in _TURNS):
         time.sleep(0.1)
 
 

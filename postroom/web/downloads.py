@@ -9,11 +9,10 @@ from starlette.types import Receive, Scope, Send
 
 from campaigns.store import Campaign
 from delivery.reports.listing import Filters, all_recipients
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import Outcome
 from postroom.reporting.spreadsheet import csv_pieces
 from postroom.web.site import PRIVATE_HEADERS
-from recipients.database import Database
+from recipients.database import Database, one_moment
 
 
 def attachment(file_name: str) -> dict[str, str]:

@@ -5,13 +5,13 @@ import time
 from statistics import median
 
 from campaigns.store import all_campaigns, find_campaign
-from delivery import ledger
+from delivery import ledger, starting
 from delivery.providers import PROVIDER_OF_DOMAIN
-from delivery.reports import all_standings
 from delivery.reports.listing import Filters, page_of_recipients
 from delivery.reports.outcomes import Outcome
 from delivery.reports.report import read_report
 from delivery.reports.results import results_of
+from delivery.reports.standings import all_standings
 from tests.benchmarks.events import fill_events
 from tests.benchmarks.rig import TRACKED, fresh_bench
 
@@ -99,7 +99,7 @@ def send_on_paper(bench, db, count):
     db.execute(
         "UPDATE campaign SET state = 'scheduled', send_at = now(), timezone = 'Europe/Berlin'"
     )
-    ledger.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
+    starting.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
     campaign = find_campaign(db, "weekly")
     db.execute(f"{_SENT}; {_AFTERMATH}".format(id=campaign.id))
     fill_events(db, campaign.id, count)
@@ -113,7 +113,7 @@ def fail_a_tenth(db, campaign):
 def add_199_campaigns(db):
     """198 are sent, to 10,000 each. The last, to everyone, is being sent."""
     db.execute(_MORE_CAMPAIGNS)
-    ledger.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
+    starting.start_due_campaigns(db, PROVIDER_OF_DOMAIN)
     for campaign in all_campaigns(db)[1:]:
         if campaign.name != "old199":
             db.execute(_SENT.format(id=campaign.id))

@@ -6,7 +6,7 @@ import time
 from unittest.mock import patch
 
 from campaigns.links import Signer
-from delivery.engagement.summary import activity, engagement_totals, link_rows
+from delivery.engagement.summary import activity, engagement_totals_of, link_rows
 from tests.benchmarks.events import fill_events
 from tests.benchmarks.rig import NEWSLETTER, TRACKED, WORKLOAD, baseline_rate, fresh_bench
 from tests.benchmarks.sending import rate_row
@@ -42,7 +42,7 @@ def clicks(count=30_000):
         pixels = [f"/o/{token}" for token in tokens]
         for kind, paths, status in [("clicks", links, "302"), ("opens", pixels, "200")]:
             seconds = request_and_kill(bench, paths, status)
-            recorded = getattr(engagement_totals(db, 1), kind)
+            recorded = getattr(engagement_totals_of(db, [1])[1], kind)
             assert recorded == count, f"{recorded} of {count} {kind} are recorded"
             yield (
                 f"{count:,} {kind}, then the server is killed",
@@ -50,7 +50,7 @@ def clicks(count=30_000):
             )
         fill_events(db, 1)
         began = time.perf_counter()
-        engagement_totals(db, 1), link_rows(db, 1), activity(db, 1)
+        engagement_totals_of(db, [1])[1], link_rows(db, 1), activity(db, 1)
         yield (
             "totals, links and activity of 1,000,000 events",
             f"{time.perf_counter() - began:.3f} s",

@@ -1,4 +1,4 @@
-from delivery.engagement.summary import activity, engagement_totals, link_rows
+from delivery.engagement.summary import activity, engagement_totals_of, link_rows
 from tests.benchmarks.events import fill_events
 
 _COUNTED = """
@@ -26,7 +26,7 @@ def test_kept_totals_equal_a_count_of_the_events(db):
         "WHERE automatic IS NULL AND (recipient_id + link_id) % 3 = 0"
     )
     query = f"SELECT {_COUNTED} FROM engagement GROUP BY kind ORDER BY kind"
-    totals = engagement_totals(db, 1)
+    totals = engagement_totals_of(db, [1])[1]
     assert db.execute(query).fetchall() == [
         (totals.clicks, totals.clicked, totals.automatic_clicks),
         (totals.opens, totals.opened, totals.automatic_opens),

@@ -7,7 +7,7 @@ from collections import Counter
 import psycopg
 import pytest
 
-from delivery import ledger
+from delivery import ledger, starting
 from delivery.reports.report import read_report
 from tests.harness.driver import readers
 
@@ -17,9 +17,9 @@ NAMES = {0: "pending", -1: "waiting", -2: "failed", -3: "skipped"}
 @pytest.fixture
 def campaign_id(postroom, db, monkeypatch):
     """Started, in batches of five."""
-    monkeypatch.setattr(ledger, "BATCH_SIZE", 5)
+    monkeypatch.setattr(starting, "BATCH_SIZE", 5)
     postroom.schedule_campaign([*readers(33), *readers(12, "gmail.com")])
-    ledger.start_due_campaigns(db, {"gmail.com": "google"})
+    starting.start_due_campaigns(db, {"gmail.com": "google"})
     return postroom.value("SELECT id FROM campaign")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from delivery import ledger
+from delivery import starting
 from delivery.control import hold_provider
 from postroom.home import Home
 from recipients.consent import unsubscribe
@@ -46,7 +46,7 @@ def eventful(postroom, relay, db):
     people = [ADA, BOB, CY, DEE, GONE, LOST, SLOW, BARE, OUT, LATE]
     postroom.schedule_campaign(people, subject="<i>News</i>", timezone="Asia/Kolkata")
     postroom.configure(providers={"late": {"domains": ["late.example.org"]}})
-    ledger.start_due_campaigns(db, Home(postroom.home).settings.provider_of_domain)
+    starting.start_due_campaigns(db, Home(postroom.home).settings.provider_of_domain)
     hold_provider(db, 1, "late", f"{BLOCKED}: <{LATE}>")
     unsubscribe(db, OUT, "command")
     postroom.run("mass-mailing")

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from campaigns.links import Signer
 from delivery.engagement import labels, recording
-from delivery.engagement.summary import EngagementTotals, LinkRow, engagement_totals, link_rows
+from delivery.engagement.summary import EngagementTotals, LinkRow, engagement_totals_of, link_rows
 from recipients.database import Lock, lock_transaction
 from recipients.searching import Search, find_recipients
 from tests.harness.app import serving_here
@@ -59,7 +59,7 @@ def test_opens_and_clicks_reach_the_totals_the_segments_and_the_history(
     assert reader.head(bens_story).headers["Location"] == STORY
     reader.get(bens_pixel, headers={"User-Agent": "Mozilla/5.0"})
 
-    assert engagement_totals(db, 1) == EngagementTotals(1, 1, 1, 2, 1, 1)
+    assert engagement_totals_of(db, [1])[1] == EngagementTotals(1, 1, 1, 2, 1, 1)
     assert link_rows(db, 1) == [LinkRow(OWN, 2, 1, 0), LinkRow(STORY, 0, 0, 1)]
     for kind in ("opened", "clicked"):
         found = find_recipients(db, Search(filter=f"{kind}:weekly"), 10)
@@ -71,7 +71,7 @@ def test_opens_and_clicks_reach_the_totals_the_segments_and_the_history(
     ]
     assert STORY in postroom.run("recipients", "show", BEN).stdout
     postroom.move_clock(timedelta(days=1))
-    assert engagement_totals(db, 1) == EngagementTotals(1, 1, 1, 2, 1, 1)
+    assert engagement_totals_of(db, [1])[1] == EngagementTotals(1, 1, 1, 2, 1, 1)
 
 
 def test_links_outlive_a_revision_an_erasure_and_the_campaign(postroom, relay, reader):
@@ -157,11 +157,11 @@ def test_a_burst_is_relabelled_and_a_replay_is_bounded(postroom, db):
     for n, link in enumerate(links):
         slow, fast = (1, 1, link, now + 3 * n, None), (1, 2, link, now + n / 10, None)
         recording.record(db, [slow, fast])
-    assert engagement_totals(db, 1) == EngagementTotals(0, 1, 0, 5, 0, 5)
+    assert engagement_totals_of(db, [1])[1] == EngagementTotals(0, 1, 0, 5, 0, 5)
     assert {(row.clicks, row.people, row.automatic) for row in link_rows(db, 1)} == {(1, 1, 1)}
     for automatic in ("scanner", "scanner", None, None):
         recording.record(db, [(1, 2, None, now, automatic)] * 100)
-    assert engagement_totals(db, 1) == EngagementTotals(1, 1, 30, 5, 20, 5)
+    assert engagement_totals_of(db, [1])[1] == EngagementTotals(1, 1, 30, 5, 20, 5)
 
 
 def test_a_reader_does_not_wait_for_a_stuck_database(postroom, relay, reader, db, monkeypatch):
@@ -174,7 +174,7 @@ def test_a_reader_does_not_wait_for_a_stuck_database(postroom, relay, reader, db
         wait_until(lambda: postroom.value("SELECT count(*) FROM pg_locks WHERE NOT granted"))
         postroom.end_sessions()
         assert reader.get(story).status_code == 302
-    wait_until(lambda: engagement_totals(db, 1).clicks == 4)
+    wait_until(lambda: engagement_totals_of(db, [1])[1].clicks == 4)
 
 
 def test_a_server_that_is_stopped_first_writes_what_waits(postroom, relay, db, monkeypatch):
@@ -184,7 +184,7 @@ def test_a_server_that_is_stopped_first_writes_what_waits(postroom, relay, db, m
         db.execute("ALTER FUNCTION record_engagement RENAME TO away")
         assert httpx.get(url + paths(relay, ADA)[0]).status_code == 302
         db.execute("ALTER FUNCTION away RENAME TO record_engagement")
-    assert engagement_totals(db, 1).automatic_clicks == 1
+    assert engagement_totals_of(db, [1])[1].automatic_clicks == 1
 
 
 def test_each_revision_stores_its_links_before_its_mails_leave(postroom, relay, reader, db):
@@ -205,7 +205,7 @@ def test_no_answered_open_is_lost_when_the_server_is_killed(postroom, db):
     with httpx.Client(headers=PERSON, timeout=60) as client, ThreadPoolExecutor(8) as pool:
         assert all(pool.map(lambda token: client.get(f"{url}/o/{token}").is_success, tokens))
         server.kill()
-    assert engagement_totals(db, 1).automatic_opens == 40  # So soon after sending.
+    assert engagement_totals_of(db, [1])[1].automatic_opens == 40  # So soon after sending.
 
 
 AWKWARD = [

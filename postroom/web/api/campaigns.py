@@ -9,7 +9,7 @@ from campaigns.schedule import Move, move, unschedule
 from campaigns.store import Campaign, find_campaign
 from campaigns.timing import Wish
 from delivery import control
-from delivery.reports import all_standings, standing_of
+from delivery.reports.standings import all_standings, standing_of
 from postroom.access.scopes import Scope
 from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary
 from postroom.tasks.checks import CheckCampaign, ScheduleCampaign, Scheduled

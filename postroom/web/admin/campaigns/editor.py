@@ -20,7 +20,7 @@ from campaigns.editing.store import (
 from campaigns.images.store import upload_names
 from campaigns.library import layout_names
 from campaigns.store import ON_ITS_WAY, State, all_campaigns
-from delivery.reports import standing_of
+from delivery.reports.standings import standing_of
 from postroom.access import audit
 from postroom.web.admin.campaigns import wording
 from postroom.web.admin.campaigns.finding import (

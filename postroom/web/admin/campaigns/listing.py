@@ -10,7 +10,7 @@ from campaigns.editing import beginnings
 from campaigns.editing.manuscript import Manuscript
 from campaigns.editing.store import begin_campaign, headings
 from campaigns.store import Campaign, State, all_campaigns
-from delivery.reports import FINISHED, Standing, all_standings
+from delivery.reports.standings import FINISHED, Standing, all_standings
 from postroom.starters import STARTERS, starter_files
 from postroom.web.admin.campaigns.finding import (
     MAX_UPLOAD_BYTES,

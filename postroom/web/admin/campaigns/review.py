@@ -16,7 +16,7 @@ from campaigns.store import ON_ITS_WAY, Campaign, State
 from campaigns.timing import Wish, defined_expiry
 from campaigns.zones import stored_zone, zone_choices
 from delivery.preflight import Confirmed
-from delivery.reports import standing_of
+from delivery.reports.standings import standing_of
 from postroom.starters import MADE_UP_ADDRESS
 from postroom.tasks.checks import ApplyChanges, ReviewCampaign, ScheduleCampaign
 from postroom.tasks.store import Task, TaskState

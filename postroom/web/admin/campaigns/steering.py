@@ -7,7 +7,7 @@ from campaigns.editing.store import Editing
 from campaigns.schedule import Move, is_allowed, move, unschedule
 from campaigns.store import ON_ITS_WAY, State, campaigns_by_id
 from delivery import control
-from delivery.reports import Standing, standing_of, standings_of
+from delivery.reports.standings import Standing, standing_of, standings_of
 from postroom.web.admin.campaigns import wording
 from postroom.web.admin.campaigns.finding import (
     CampaignId,

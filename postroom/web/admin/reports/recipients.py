@@ -7,7 +7,6 @@ from fastapi import APIRouter, Path, Query, Response
 from campaigns.store import Campaign, campaign_with_id
 from delivery.reports.groups import group_of
 from delivery.reports.listing import NO_FILTERS, NOT_REACHED, Filters, page_of_recipients
-from delivery.reports.moment import one_moment
 from delivery.reports.outcomes import Outcome
 from delivery.reports.resending import CAN_BE_SENT_AGAIN, prospects, send_one_again
 from postroom.access.scopes import Scope
@@ -26,7 +25,7 @@ from postroom.web.admin.reports.addresses import (
 from postroom.web.admin.view import View
 from postroom.web.downloads import RecipientsDownload
 from postroom.web.site import Db
-from recipients.database import Database
+from recipients.database import Database, one_moment
 
 router = APIRouter(prefix="/reports/{campaign_id}")
 

@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 
 from campaigns.store import Campaign, campaign_by_name, campaign_with_id
-from delivery.reports import Standing, standing_of
 from delivery.reports.listing import Filters
 from delivery.reports.report import Part, read_report
+from delivery.reports.standings import Standing, standing_of
 from postroom.reporting.html import report_page
 from postroom.tasks.resending import SendGroupAgain
 from postroom.tasks.store import TaskState, latest_tasks
