@@ -11,6 +11,7 @@ from tests.benchmarks import (
     queue,
     readers,
     reports,
+    scale,
     sending,
     tracking,
     writing,
@@ -20,6 +21,7 @@ known = {
     each.__name__: each
     for module in [
         sending,
+        scale,
         circumstances,
         tracking,
         writing,
@@ -37,6 +39,6 @@ known = {
 }
 if unknown := set(sys.argv[1:]) - set(known):
     sys.exit(f"No benchmark is called {', '.join(unknown)}. Choose from: {', '.join(known)}")
-for name in sys.argv[1:] or known:
+for name in sys.argv[1:] or [each for each in known if each != "ten_million"]:
     for label, result in known[name]():
         print(f"{name:<14}{label:<47} {result}", flush=True)

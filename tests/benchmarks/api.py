@@ -5,7 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from tests.benchmarks.rig import fresh_bench, sink
+from tests.benchmarks.rig import fresh_bench, seconds, sink
 from tests.harness.api import Program
 
 RECIPIENTS = 1_000_000
@@ -18,12 +18,6 @@ def program_of(bench):
     with bench.serving() as (url, _), Program(url, token) as program:
         program.timeout = 600
         yield program
-
-
-def seconds(function, *arguments, **options):
-    began = time.perf_counter()
-    function(*arguments, **options)
-    return time.perf_counter() - began
 
 
 def usual(program, method, path, json=None):

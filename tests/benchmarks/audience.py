@@ -1,10 +1,8 @@
 """Segments and single people, among a million."""
 
-import time
-
 from delivery.people.history import history_of
 from recipients.searching import Search, count_recipients, find_recipients
-from tests.benchmarks.rig import fresh_bench
+from tests.benchmarks.rig import fresh_bench, seconds
 
 _A_PAST = """
     INSERT INTO field VALUES ('signed_up', 'date'), ('seats', 'number');
@@ -22,12 +20,6 @@ _FILTERS = [
     'seats >= 10 or first_name contains "ë12" or domain = example.net',
     "list:readers and sent:weekly and not opened:weekly",
 ]
-
-
-def seconds(function, *arguments):
-    began = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - began
 
 
 def segments():

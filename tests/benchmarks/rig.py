@@ -24,6 +24,12 @@ TRACKED = "track_clicks = true\ntrack_opens = true\n"
 SCRATCH = tempfile.TemporaryDirectory(prefix="postroom-bench-")
 
 
+def seconds(function, *arguments, **options):
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - began
+
+
 @contextmanager
 def running(command):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
@@ -61,8 +67,8 @@ def sink(expected, round_trip_seconds=0, tls=None, manner="plain"):
 
 
 @contextmanager
-def proxy(port, seconds, tls):
-    """Holds back every reply, so that each round trip takes `seconds` longer. May also speak TLS."""
+def proxy(port, extra_seconds, tls):
+    """Holds back every reply, so that each round trip takes that much longer. May also speak TLS."""
     loop = uvloop.new_event_loop()
 
     async def pipe(reader, writer, delay):
@@ -72,7 +78,7 @@ def proxy(port, seconds, tls):
 
     async def serve(reader, writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
-        pipes = pipe(reader, far_writer, 0), pipe(far_reader, writer, seconds)
+        pipes = pipe(reader, far_writer, 0), pipe(far_reader, writer, extra_seconds)
         await asyncio.gather(*pipes, return_exceptions=True)
 
     server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls))
@@ -81,7 +87,7 @@ def proxy(port, seconds, tls):
     try:
         yield server.sockets[0].getsockname()[1]
     finally:
-        time.sleep(0.1 + 5 * seconds)
+        time.sleep(0.1 + 5 * extra_seconds)
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         server.close()
@@ -136,8 +142,8 @@ class Bench:
             output = subprocess.check_output(
                 [*timed, *self.command(*arguments)], input=input, text=True, env=environment
             )
-            seconds, peak_kb = map(float, figures.read().split())
-        return Timing(seconds, peak_kb / 1024, output)
+            took, peak_kb = map(float, figures.read().split())
+        return Timing(took, peak_kb / 1024, output)
 
     def write_readers(self, count, domains=("example.org",)):
         path = self.path / "readers.csv"

@@ -1,8 +1,11 @@
 """Sending campaigns."""
 
+import time
+from contextlib import ExitStack
 from statistics import median
 
-from tests.benchmarks.rig import TRACKED, baseline_rate, fresh_bench
+from delivery import ledger
+from tests.benchmarks.rig import TRACKED, baseline_rate, fresh_bench, running, sink
 
 
 def rate_row(count, timing, baseline):
@@ -23,19 +26,26 @@ def campaign(count=200_000):
         yield f"{count:,} tracked, run {run}", rate_row(count, timing, baseline_rate())
 
 
-def million():
-    with fresh_bench() as bench:
-        bench.import_readers(1_000_000)
-        bench.schedule()
-        yield "1,000,000 recipients", rate_row(1_000_000, bench.send(1_000_000), baseline_rate())
-        with bench.home.connect() as db:
-            tables = ("batch", "open_batch", "begun_batch", "tally", "sent_tally")
-            sizes = " + ".join(f"pg_total_relation_size('{table}')" for table in tables)
-            (fresh,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
-            db.execute(f"VACUUM FULL {', '.join(tables)}")
-            (live,) = db.execute(f"SELECT ({sizes}) / 1e6").fetchone()
-        yield "ledger, bytes per recipient", f"{live:.1f}, or {fresh:.1f} with dead row versions"
-        yield "report", f"{bench.run('report', 'weekly').seconds:.2f} s"
+def workers(count=200_000):
+    """From the start of their processes until the ledger has everyone as sent."""
+    with fresh_bench() as bench, bench.home.connect() as db:
+        bench.import_readers(count)
+        for campaign_id, processes in enumerate((1, 3), 1):
+            bench.schedule(f"issue{processes}", more=TRACKED)
+            with sink(count) as port, ExitStack() as all_running:
+                bench.use_relay(port)
+                for _ in range(processes):
+                    all_running.enter_context(running(bench.command("worker")))
+                took = seconds_until_sent(db, campaign_id, count)
+            yield f"{processes} at once", f"{count / took:,.0f} mails/s"
+
+
+def seconds_until_sent(db, campaign_id, count):
+    began = time.perf_counter()
+    while ledger.totals(db, campaign_id).sent < count:
+        assert time.perf_counter() - began < 600
+        time.sleep(0.1)
+    return time.perf_counter() - began
 
 
 def idle():
@@ -47,4 +57,4 @@ def idle():
         yield "nothing due, median of 9", f"{seconds:.2f} s"
 
 
-BENCHMARKS = [campaign, million, idle]
+BENCHMARKS = [campaign, workers, idle]

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from delivery.smtp.dialogue import MAX_REPLY_BYTES, Dialogue, Envelope, Refusal, Stage
@@ -53,3 +53,23 @@ def test_an_envelope_gets_one_answer_however_the_replies_are_cut(lines, size):
     assert len(whole.answers) == 1 and whole.answers == cut.answers
     finals = [line[:3] for line in lines if line != b"250-more"]
     assert (whole.answers[0] is None) == (finals[:3] == [b"250", b"250", b"354"])
+
+
+USUAL = [b"250 Queued", b"250 OK", b"250 OK", b"354 Go"]
+
+
+@given(st.tuples(*(st.just(line) | LINES for line in USUAL)), st.lists(LINES, max_size=1))
+@example(USUAL, [])
+@example(USUAL, [b"421 Bye"])
+def test_a_message_and_the_next_envelope_are_answered_alike_in_one_packet_or_many(lines, more):
+    data = b"".join(line + b"\r\n" for line in [*lines, *more])
+    whole, cut = begun(), begun()
+    for dialogue, packets in [(whole, [data]), (cut, [bytes([byte]) for byte in data])]:
+        dialogue.receive(b"250 OK\r\n250 OK\r\n354 Go\r\n")
+        dialogue.finish()
+        dialogue.begin(ENVELOPE)
+        for packet in packets:
+            dialogue.receive(packet)
+        dialogue.lose("closed")
+    assert len(whole.answers) == 3 and whole.answers == cut.answers
+    assert whole.broken == cut.broken
