@@ -7,11 +7,7 @@ from psycopg.types.json import Jsonb
 from campaigns.store import Campaign, campaigns_by_id
 from delivery.providers import OTHER
 from recipients.audience import reading_everyone, whole_audience
-from recipients.database import (
-    Database,
-    execute,
-    fetch_column,
-)
+from recipients.database import Database, execute, fetch_column
 from recipients.errors import InputError
 from recipients.segments.compiling import Conditions
 

@@ -10,10 +10,8 @@ from recipients.database import Database, execute, fetch_column, integer_array
 
 def fail_blocked_bounces(db: Database, settings: DeliverySettings, selection: Selection) -> None:
     """Turns each such bounce into a failed entry, once, if the selection asks for policy blocks."""
-    asks = selection.reason == Reason.POLICY_BLOCK and selection.status in (
-        None,
-        EntryStatus.FAILED,
-    )
+    may_be_failed = selection.status in (None, EntryStatus.FAILED)
+    asks = may_be_failed and selection.reason == Reason.POLICY_BLOCK
     is_of_known_entries = selection.ids or selection.among is not None or selection.up_to_id
     if asks and not (is_of_known_entries or selection.single_mails):
         execute(

@@ -6,14 +6,7 @@ from datetime import timedelta
 
 from delivery.faults.verdicts import History
 from delivery.queue.attempts import drop_entries
-from recipients.database import (
-    Database,
-    execute,
-    fetch_all,
-    fetch_column,
-    fetch_many,
-    wake_workers,
-)
+from recipients.database import Database, execute, fetch_all, fetch_column, fetch_many, wake_workers
 
 SINGLE_MAILS = 0
 """In place of a campaign's id."""

@@ -4,10 +4,7 @@ import base64
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from delivery.settings.base import HttpsUrl, MailboxText, Section, Token
 

@@ -53,10 +53,8 @@ class BounceSettings(Section):
     def _check_verp(self) -> Self:
         if self.verp and not self.return_path:
             raise ValueError("verp needs a return_path")
-        if (
-            self.verp
-            and len(str(self.return_path).rpartition("@")[0].encode()) > _MAX_VERP_STEM_BYTES
-        ):
+        stem = (self.return_path or "").rpartition("@")[0]
+        if self.verp and len(stem.encode()) > _MAX_VERP_STEM_BYTES:
             raise ValueError(
                 f"with verp, return_path has at most {_MAX_VERP_STEM_BYTES} characters before the @"
             )

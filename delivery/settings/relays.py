@@ -4,11 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    Field,
-    SecretStr,
-    model_validator,
-)
+from pydantic import Field, SecretStr, model_validator
 
 from delivery.settings.base import Host, HttpsUrl, Port, Section, Timeout, is_loopback
 from delivery.settings.pacing import Limits
