@@ -9,17 +9,11 @@ from recipients.addresses import parse_address
 from recipients.consent import is_erased
 from recipients.database import Database, Lock, execute, lock_transaction
 from recipients.errors import InputError
-from recipients.fields import (
-    RESERVED_NAMES,
-    FieldType,
-    declare_field,
-    field_types,
-    normal_tag,
-    parse_value,
-)
+from recipients.fields import RESERVED_NAMES, FieldType, declare_field, field_types, parse_value
 from recipients.lists import MAX_NAME_LENGTH, ensure_list, find_list
 from recipients.people import Recipient, find_recipient
 from recipients.tables import MAX_CELL_LENGTH, cell_text, field_name
+from recipients.tags import normal_tag
 
 FieldValue = str | bool | int | float | None
 

@@ -18,11 +18,11 @@ from recipients.database import Database
 from recipients.fields import FieldType, field_types
 from recipients.importing.columns import has_a_meaning
 from recipients.importing.profiles import Profile
-from recipients.importing.values import join_tags
 from recipients.lists import MailingList
 from recipients.spool import open_spool
 from recipients.spreadsheet import write_csv, write_xlsx
 from recipients.tables import cell_text
+from recipients.tags import join_tags
 
 ExportFormat = Literal["csv", "xlsx", "json"]
 

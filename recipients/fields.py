@@ -8,7 +8,6 @@ from recipients.database import Database, execute, fetch_tuples
 from recipients.errors import InputError
 
 RESERVED_NAMES = ("email", "status", "tags", "unsubscribe_url", "preferences_url", "browser_url")
-MAX_TAG_LENGTH = 100
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]{1,15})?")
 BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
@@ -51,10 +50,3 @@ def parse_value(name: str, kind: FieldType, text: str) -> str | float | bool:
         pass
     example = {FieldType.NUMBER: "12.5", FieldType.DATE: "2026-03-14"}.get(kind, "true or false")
     raise InputError(f'"{name}" is a {kind}, such as {example}, and {text[:100]!r} is not.')
-
-
-def normal_tag(text: str) -> str:
-    tag = " ".join(text.lower().split())
-    if not (tag and tag.isprintable() and len(tag) <= MAX_TAG_LENGTH):
-        raise InputError(f"{text[:100]!r} cannot be a tag.")
-    return tag

@@ -17,7 +17,6 @@ from recipients.importing.columns import Layout, Role, free_name, has_a_meaning
 from recipients.importing.headers import read_address
 from recipients.importing.rejections import Rejection, Rejections
 from recipients.importing.statuses import strictest
-from recipients.importing.values import split_tags
 from recipients.spreadsheet import unguard
 from recipients.tables import (
     MAX_CELL_LENGTH,
@@ -28,6 +27,7 @@ from recipients.tables import (
     field_name,
     tidy,
 )
+from recipients.tags import split_tags
 
 Item = TypeVar("Item")
 
@@ -157,7 +157,7 @@ class _Rows:
             for index, cell in enumerate(column):
                 try:
                     tags[index] += split_tags(cell)
-                except ValueError as error:
+                except InputError as error:
                     self._faults.setdefault(index, str(error))
         return tags
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from recipients.errors import InputError
-from recipients.importing.values import join_tags
 from recipients.tables import Row, Table, cell_text, check_width
+from recipients.tags import join_tags
 from recipients.textfiles import TextFile
 
 _START = re.compile(r'\s*(\{\s*"|\[\s*(\{|\]\s*$|$))')

@@ -22,10 +22,11 @@ from recipients.importing.options import ImportOptions, Progress, Upload
 from recipients.importing.rejections import Rejection, Rejections
 from recipients.importing.survey import Survey
 from recipients.importing.typos import Typo
-from recipients.importing.values import Reading, split_tags
+from recipients.importing.values import Reading
 from recipients.lists import ensure_list
 from recipients.spool import open_spool
 from recipients.tables import field_name, tidy
+from recipients.tags import split_tags
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,7 @@ def import_file(
     progress: Progress = lambda step, done, total: None,
 ) -> ImportResult:
     """`open_rejected` is called if there are rejected rows to write, before anything is committed."""
-    try:
-        tags = [tag for given in tidy(options.tags) for tag in split_tags(given)]
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    tags = [tag for given in tidy(options.tags) for tag in split_tags(given)]
     source = f"import:{tidy([upload.name])[0]}"
     with open_spool() as batches, open_spool() as rejected:
         survey = Survey(batches, Rejections(rejected))

@@ -1,14 +1,13 @@
-"""The spellings of numbers, dates, booleans and tags. Each reader raises ValueError for any other."""
+"""The spellings of numbers, dates and booleans. Each reader raises ValueError for any other."""
 
-import csv
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
 
-from recipients.fields import BOOLEANS, MAX_TAG_LENGTH, FieldType
+from recipients.fields import BOOLEANS, FieldType
 from recipients.importing.options import DateOrder, DecimalMark
 
 _NUMBERS = {
@@ -50,22 +49,6 @@ def is_doubtful(kind: FieldType, text: str) -> bool:
         has_year = (parts["a"].isdigit() and len(parts["a"]) == 4) or len(parts["c"]) == 4
         return not has_year or bool(re.search("[1-9]", parts["time"] or ""))
     return False
-
-
-@lru_cache(maxsize=10_000)
-def split_tags(cell: str) -> tuple[str, ...]:
-    """Tags are separated by commas, and may be quoted as Mailchimp's are."""
-    parts = next(csv.reader([" ".join(cell.lower().split())], skipinitialspace=True), [])
-    tags = {part.strip() for part in parts} - {""}
-    if any(len(tag) > MAX_TAG_LENGTH for tag in tags):
-        raise ValueError(f"A tag is longer than {MAX_TAG_LENGTH} characters.")
-    return tuple(sorted(tags))
-
-
-def join_tags(tags: Sequence[str], between: str = ",") -> str:
-    return between.join(
-        '"' + tag.replace('"', '""') + '"' if {",", '"'} & set(tag) else tag for tag in tags
-    )
 
 
 def _boolean(text: str) -> bool:

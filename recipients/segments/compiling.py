@@ -12,10 +12,11 @@ from psycopg.types.json import Jsonb
 from recipients.addresses import domain_key, parse_address
 from recipients.database import Database, fetch_column, fetch_value
 from recipients.errors import InputError, NotFoundError, did_you_mean
-from recipients.fields import FieldType, field_types, normal_tag, parse_value
+from recipients.fields import FieldType, field_types, parse_value
 from recipients.lists import find_list
 from recipients.segments.id_sets import id_map, is_in
 from recipients.segments.syntax import FilterError, Has, Junction, Node, Not, Test, Token, parse
+from recipients.tags import normal_tag
 
 MAX_CONDITIONS = 500
 MAX_SETS = 50

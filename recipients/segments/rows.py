@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from recipients.database import Database
 from recipients.errors import InputError
 from recipients.fields import FieldType, field_types
-from recipients.importing.values import join_tags
 from recipients.segments.compiling import BUILT_IN, MAX_CONDITIONS, Conditions
 from recipients.segments.syntax import (
     MAX_CHARACTERS,
@@ -20,6 +19,7 @@ from recipients.segments.syntax import (
     Test,
     parse,
 )
+from recipients.tags import join_tags
 
 _FIELD = "fields."
 _SETS = ("tag", "list", "segment", "campaign")

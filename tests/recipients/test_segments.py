@@ -112,6 +112,14 @@ def test_a_filter_and_its_negation_part_everyone_or_it_is_refused(who):
     check()
 
 
+@pytest.mark.parametrize("tag", ["👩\u200d💻", "می\u200cخواهم", "Cafe\u0301"])
+def test_an_imported_tag_can_be_found_and_removed(postroom, who, tag):
+    postroom.import_people([{"email": "eve@example.org", "tags": tag}])
+    assert who(f'tag:"{tag}"') == "e"
+    postroom.run("recipients", "edit", "eve@example.org", "--remove-tag", tag)
+    assert who(f'tag:"{tag}"') == ""
+
+
 def test_segments_build_on_each_other_but_not_on_themselves(postroom, who):
     assert "2 recipients" in postroom.run("segment", "add", "free", "plan = free").stdout
     postroom.run("segment", "add", "big", "segment:free and seats >= 10")

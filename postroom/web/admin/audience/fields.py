@@ -7,8 +7,8 @@ from postroom.web.admin.view import View, version_of
 from recipients.database import Database
 from recipients.errors import InputError
 from recipients.fields import FieldType, field_types
-from recipients.importing.values import split_tags
 from recipients.tables import cell_text
+from recipients.tags import split_tags
 
 _PREFIX = "field."
 _USUAL_FIELDS = 8
@@ -58,10 +58,7 @@ def changed_fields(view: View) -> dict[str, str]:
 
 
 def tags_typed(view: View, name: str = "tags") -> list[str]:
-    try:
-        return list(split_tags(view.text(name)[:100_000]))
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    return list(split_tags(view.text(name)[:100_000]))
 
 
 def _version(text: str) -> str:

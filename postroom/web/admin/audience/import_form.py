@@ -17,9 +17,9 @@ from recipients.fields import FieldType
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions
 from recipients.importing.proposals import Decision, Proposal, Use, as_decided
 from recipients.importing.questions import Question
-from recipients.importing.values import join_tags
 from recipients.lists import check_name
 from recipients.tables import field_name
+from recipients.tags import join_tags
 
 Choice = TypeVar("Choice", bound=StrEnum)
 

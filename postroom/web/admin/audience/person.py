@@ -19,9 +19,9 @@ from postroom.web.site import Db
 from recipients import consent, editing
 from recipients.database import Database
 from recipients.editing import Changes
-from recipients.importing.values import join_tags
 from recipients.lists import all_lists, find_list
 from recipients.people import email_of
+from recipients.tags import join_tags
 
 router = APIRouter(prefix="/people/{person_id}")
 
