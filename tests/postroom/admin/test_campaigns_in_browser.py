@@ -37,6 +37,21 @@ def select(field, words):
     )
 
 
+def hand_in(field, kind, name, texts=None):
+    """Pastes or drops a picture, and tells whether the page has taken it from the browser."""
+    return field.evaluate(
+        """(field, [kind, name, bytes, texts]) => {
+            const given = new DataTransfer();
+            given.items.add(new File([new Uint8Array(bytes)], name, { type: "image/png" }));
+            for (const [type, text] of Object.entries(texts)) given.setData(type, text);
+            return !field.dispatchEvent(kind === "paste"
+                ? new ClipboardEvent(kind, { clipboardData: given, cancelable: true })
+                : new DragEvent(kind, { dataTransfer: given, cancelable: true }));
+        }""",
+        [kind, name, [*picture()], texts or {}],
+    )
+
+
 @pytest.fixture
 def editing(postroom, tab):
     postroom.import_people(PEOPLE)
@@ -182,6 +197,69 @@ def test_the_toolbar_and_its_keys_can_be_undone(postroom, editing):
     assert body.input_value().endswith(
         "*two*\n\n[Go](https://example.com/a%20%28b%29){.button}\n\n"
     )
+
+
+@pytest.mark.parametrize("kind", ["paste", "drop"])
+def test_an_image_is_pasted_or_dropped_into_the_text(editing, kind):
+    tab, body = editing, body_of(editing)
+    select(body, "words")
+    assert hand_in(body, kind, "loft.png")
+    tab.expect(tab.get_by_label("Description", exact=True)).to_be_focused()
+    tab.type_in("Description", "The loft")
+    insert(tab)
+    image = '<img src="loft.png" alt="The loft" style="max-width:100%">'
+    assert body.input_value() == f"<p>Plain {image}</p>"
+    is_saved(tab)
+    tab.reload()
+    tab.expect(mail_of(tab).get_by_alt_text("The loft")).to_have_js_property("naturalWidth", 900)
+
+
+def test_a_text_from_a_word_processor_is_not_pasted_as_its_picture(editing):
+    texts = {"text/plain": "Words", "text/html": "<p>Words</p>"}
+    assert not hand_in(body_of(editing), "paste", "image.png", texts)
+    editing.expect(editing.get_by_role("dialog")).to_be_hidden()
+
+
+def test_the_toolbar_writes_mjml_between_elements_and_html_inside_them(postroom, tab):
+    def document(content):
+        return f"<mjml><mj-body><mj-section><mj-column>{content}</mj-column></mj-section></mj-body></mjml>"
+
+    def use(tool, place):
+        select(body_of(tab), place)
+        body_of(tab).press("ArrowLeft")
+        tab.press_button(tool)
+
+    def add_button(words, place):
+        use("Button", place)
+        tab.type_in("Address", "example.com")
+        tab.type_in("Words to show", words)
+        insert(tab)
+
+    postroom.import_people(PEOPLE)
+    postroom.write("notes/body.mjml", document("<mj-text>One two</mj-text>"))
+    postroom.add_campaign("notes", body="body.mjml")
+    tab.goto("/app/campaigns/1/edit")
+    select(body_of(tab), "One")
+    tab.press_button("Bold")
+    use("Dividing line", "two")
+    use("Dividing line", "</mj-column>")
+    use("Heading", "</mj-column>")
+    add_button("Between", "</mj-column>")
+    use("Image", "</mj-column>")
+    tab.get_by_label("Upload one").set_input_files(postroom.write("loft.png", picture()))
+    tab.type_in("Description", "The loft")
+    tab.type_in("Width in pixels", "300")
+    insert(tab)
+    assert body_of(tab).input_value() == document(
+        "<mj-text><strong>One</strong> <hr>two</mj-text><mj-divider />"
+        "<mj-text><h2>Heading</h2></mj-text>"
+        '<mj-button href="https://example.com">Between</mj-button>'
+        '<mj-image src="loft.png" alt="The loft" width="300px" />'
+    )
+    add_button("Inside", "two")
+    tab.expect(mail_of(tab).get_by_role("link")).to_contain_text(["Inside", "Between"])
+    tab.expect(mail_of(tab).get_by_alt_text("The loft")).to_have_js_property("width", 300)
+    tab.expect(tab.locator("#problems li")).to_have_count(0)
 
 
 def test_a_mistake_shows_its_line_and_the_text_outlasts_an_outage(editing):

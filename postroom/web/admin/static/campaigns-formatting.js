@@ -105,12 +105,26 @@ const HTML = {
   image: (field, words, name, width) => insert(field, `<img src="${fileAddress(name)}" alt="${attribute(words)}"${width && ` width="${width}"`} style="max-width:100%">`),
 };
 
-const MJML = {
-  ...HTML,
+const MJML_ELEMENTS = {
   rule: (field) => insert(field, "<mj-divider />"),
   button: (field, words, address) => insert(field, `<mj-button href="${attribute(address)}">${words}</mj-button>`),
   image: (field, words, name, width) => insert(field, `<mj-image src="${fileAddress(name)}" alt="${attribute(words)}"${width && ` width="${width}px"`} />`),
 };
+const OPENS_HTML = /^<mj-(text|button|table|raw|navbar-link|social-element|accordion-title|accordion-text)\b(?!.*\/>$)/s;
+
+// An element that holds HTML takes no other element, and HTML has no place outside of one.
+function inMjml(name, field, ...given) {
+  const tagBefore = field.value.slice(0, field.selectionStart).match(/<\/?mj(?:"[^"]*"|[^>"])*>/g)?.at(-1);
+  if (OPENS_HTML.test(tagBefore ?? "")) return HTML[name](field, ...given);
+  if (name in MJML_ELEMENTS) return MJML_ELEMENTS[name](field, ...given);
+  const words = selected(field);
+  const start = field.selectionStart + "<mj-text>".length;
+  insert(field, `<mj-text>${words}</mj-text>`);
+  field.setSelectionRange(start, start + words.length);
+  return HTML[name](field, ...given);
+}
+
+const MJML = Object.fromEntries(Object.keys(HTML).map((name) => [name, (...given) => inMjml(name, ...given)]));
 
 // Enter in a Markdown list begins the next item, and on an empty item ends the list.
 export function continueList(field) {
