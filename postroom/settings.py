@@ -1,7 +1,9 @@
 """Reads the settings: `postroom.toml` in the home folder, overridden by `POSTROOM_*` variables."""
 
+import json
 import os
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +18,10 @@ from pydantic import (
     ValidationError,
     field_validator,
 )
+from pydantic.fields import FieldInfo
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -55,6 +59,15 @@ class SignUpSettings(Section):
     per_client_per_hour: Annotated[int, Field(ge=1, le=1_000_000)] = 20
 
 
+class _Variables(EnvSettingsSource):
+    def decode_complex_value(self, field_name: str, field: FieldInfo, value: Any) -> Any:
+        """A list or a section is JSON. Anything else is one value, for its setting to judge."""
+        with suppress(ValueError):
+            if isinstance(decoded := json.loads(value), list | dict):
+                return decoded
+        return value
+
+
 class Settings(DeliverySettings, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix=PREFIX, env_nested_delimiter="__", env_ignore_empty=True
@@ -85,7 +98,7 @@ class Settings(DeliverySettings, BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+        return _Variables(settings_cls), init_settings
 
 
 def load_settings(home: Path) -> Settings:

@@ -5,7 +5,6 @@ from datetime import date
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator
-from pydantic_settings import NoDecode
 
 from delivery.settings.base import Section, as_list
 from recipients.addresses import domain_key
@@ -30,7 +29,7 @@ def _parse_rate(text: object) -> Rate:
 
 
 Rates = Annotated[
-    tuple[Annotated[Rate, PlainValidator(_parse_rate)], ...], NoDecode, BeforeValidator(as_list)
+    tuple[Annotated[Rate, PlainValidator(_parse_rate)], ...], BeforeValidator(as_list)
 ]
 Percent = Annotated[float, Field(gt=0, le=100)]
 

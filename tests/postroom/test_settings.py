@@ -37,6 +37,23 @@ def test_variables_override_the_file(bare, monkeypatch):
     assert relay.chosen_security == "starttls"
 
 
+@pytest.mark.parametrize(
+    ("proxies", "rates", "count"),
+    [("172.16.0.0/12", "14/second", 1), ('["10.0.0.0/8", "::1"]', '["14/second", "500/day"]', 2)],
+)
+def test_a_variable_holds_one_value_or_a_json_list(bare, monkeypatch, proxies, rates, count):
+    bare.write("home/postroom.toml", RELAY)
+    monkeypatch.setenv("POSTROOM_WEB__TRUSTED_PROXIES", proxies)
+    monkeypatch.setenv("POSTROOM_RELAYS__MAIN__RATE", rates)
+    settings = load_settings(bare.home)
+    assert len(settings.web.trusted_proxies) == len(settings.relays["main"].rate) == count
+
+
+def test_a_bad_list_in_a_variable_is_named(bare, monkeypatch):
+    monkeypatch.setenv("POSTROOM_QUEUE__WAITS_MINUTES", "1, 5")
+    assert "queue.waits_minutes" in bare.refusal("campaign", "list")
+
+
 def test_a_mistyped_variable_is_refused(bare, monkeypatch):
     monkeypatch.setenv("POSTROOM_DATABSE_URL", "postgresql:///a")
     assert 'Did you mean "POSTROOM_DATABASE_URL"?' in bare.refusal("campaign", "list")
