@@ -40,7 +40,7 @@ class Conditions:
         self._sets: list[str] = []
         self._db = db
         self._types = field_types(db)
-        self._count = 0
+        self._count = self._sets_named = 0
 
     def of_filter(self, text: str, within: tuple[str, ...] = ()) -> str:
         """`within` names the segments that it is part of."""
@@ -124,10 +124,13 @@ class Conditions:
         name = node.name.text
         if kind == "tag":
             return f"{self.bind(normal_tag(name))} = ANY (recipient.tags)"
-        if kind == "list":
-            return self.among_members([find_list(self._db, name).id])
         if kind == "segment":
             return self.of_segment(name, within)
+        self._sets_named += 1
+        if self._sets_named > MAX_SETS:
+            raise InputError(f"A filter names at most {MAX_SETS} lists and campaigns.")
+        if kind == "list":
+            return self.among_members([find_list(self._db, name).id])
         query = "SELECT id FROM campaign_name WHERE name = %(name)s"
         if (campaign_id := fetch_value(self._db, query, name=name)) is None:
             hint = did_you_mean(name, campaign_names(self._db))
@@ -137,8 +140,6 @@ class Conditions:
         is_tracked = f"SELECT EXISTS (SELECT FROM {facts})"
         if kind in ("opened", "clicked") and not fetch_value(self._db, is_tracked, **self._values):
             raise InputError(f'Nobody is recorded as having {kind} "{name}".')
-        if len(self._sets) >= MAX_SETS:
-            raise InputError(f"A filter names at most {MAX_SETS} lists and campaigns.")
         return self._among(facts)
 
     def _test(self, text: str, test: Test) -> str:

@@ -18,6 +18,7 @@ from recipients.segments.syntax import (
     Not,
     Test,
     parse,
+    quoted,
 )
 from recipients.tags import join_tags
 
@@ -152,18 +153,12 @@ def _written(row: Row, kind: str) -> str:
             raise InputError("give a whole number of days.")
     elif comparison.takes == "several":
         values = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True))
-        value = ", ".join(_quoted(each.strip()) for each in values if each.strip())
+        value = ", ".join(quoted(each.strip()) for each in values if each.strip())
     else:
-        value = _quoted(value)
+        value = quoted(value)
     name = row.subject.removeprefix(_FIELD)
     is_taken = name in (*BUILT_IN, "and", "or", "not")
     return comparison.pattern.format(row.subject if is_taken else name, value)
-
-
-def _quoted(value: str) -> str:
-    return (
-        value if re.fullmatch("[0-9.-]+", value) else '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
-    )
 
 
 def _rows_meaning(node: Node, kinds: dict[str, str]) -> Iterator[Row]:

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 20_000
 MAX_DEPTH = 30
 
 _SIGNS = {"=": "=", "==": "=", "!=": "!=", "<>": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 _TOKEN = re.compile(
     r"""(?P<sign>[=!<>]=|<>|[=<>(),:])
       | "(?P<double>(?:[^"\\]|\\.)*+)" | '(?P<single>[^']*+)' | [“„](?P<curly>[^“”]*+)[”“]
@@ -75,9 +76,16 @@ Node = Junction | Not | Has | Test
 def parse(text: str) -> Node:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"A filter has at most {MAX_CHARACTERS:,} characters.")
-    if (at := text.find("\0")) >= 0:
-        raise FilterError(text, at, "this character cannot stand in a filter.")
+    if found := _UNSTORABLE.search(text):
+        raise FilterError(text, found.start(), "this character cannot stand in a filter.")
     return _Parser(text).whole()
+
+
+def quoted(value: str) -> str:
+    """As a filter must have it to be read as this value."""
+    if re.fullmatch("[0-9.-]+", value):
+        return value
+    return '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
 
 
 class _Parser:
@@ -171,5 +179,5 @@ class _Parser:
         if kind == "stray":
             words = '"!" goes with "=".' if found[0] == "!" else "this quote is not closed."
             raise FilterError(self._text, found.start(), words)
-        text = re.sub(r"\\(.)", r"\1", found[kind]) if kind == "double" else found[kind]
+        text = re.sub(r"(?s)\\(.)", r"\1", found[kind]) if kind == "double" else found[kind]
         return Token(text, found.start(), kind not in ("sign", "word"), kind == "word")

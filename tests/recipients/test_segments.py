@@ -1,13 +1,14 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from recipients.editing import Changes, add_recipient
 from recipients.errors import InputError
 from recipients.fields import FieldType, declare_field
 from recipients.searching import Search, find_recipients
+from recipients.segments.syntax import quoted
 from tests.harness.driver import readers
 
 RECENTLY = f"{datetime.now(UTC) - timedelta(days=5):%Y-%m-%d}"
@@ -108,6 +109,30 @@ def test_a_filter_and_its_negation_part_everyone_or_it_is_refused(who):
         except InputError:
             return
         assert sorted(found + who(f"not ({text})")) == list("abcd")
+
+    check()
+
+
+def test_a_filter_names_only_so_many_lists(who):
+    assert who(" or ".join(["list:a"] * 50)) == "ab"
+    with pytest.raises(InputError, match="at most 50 lists"):
+        who(" or ".join(["list:a"] * 51))
+
+
+def test_any_value_finds_someone_or_nobody_or_is_refused(who):
+    starts = ["plan =", "plan contains", "seats <", "signed_up >", "added =", "vip =", "email ="]
+    starts += ["domain =", "domain ends with", "tag:", "list:", "segment:", "opened:"]
+
+    @settings(max_examples=300)
+    @example("plan =", "\udce9")  # A byte on the command line that is not UTF-8
+    @given(st.sampled_from(starts), st.text(st.characters()) | st.from_regex(r"\A[0-9W.-]{1,20}\Z"))
+    def check(start, value):
+        text = f"{start} {quoted(value)}"
+        try:
+            found = who(text)
+        except InputError:
+            return
+        assert sorted(found + who(f"not {text}")) == list("abcd")
 
     check()
 
