@@ -16,11 +16,11 @@ from pydantic_core import from_json, to_json
 
 from recipients.database import Database
 from recipients.fields import FieldType, field_types
-from recipients.importing.columns import has_a_meaning
+from recipients.importing.columns import EXTENT_HEADING, has_a_meaning
 from recipients.importing.profiles import Profile
 from recipients.lists import MailingList
 from recipients.spool import open_spool
-from recipients.spreadsheet import write_csv, write_xlsx
+from recipients.spreadsheet import BYTE_ORDER_MARK, write_csv, write_xlsx
 from recipients.tables import cell_text
 from recipients.tags import join_tags
 
@@ -29,18 +29,22 @@ ExportFormat = Literal["csv", "xlsx", "json"]
 _BATCH_ROWS = 2000
 # One statement, so that someone who confirms meanwhile is in exactly one of its halves.
 _MEMBERS = """(
-    SELECT json_build_array(email, coalesce(status, 'subscribed'), tags, fields)::text
+    SELECT json_build_array(
+        email, coalesce(status, 'subscribed'), tags, fields, left_this_list_only IS TRUE
+    )::text
     FROM membership JOIN recipient ON recipient.id = recipient_id LEFT JOIN (
-        SELECT DISTINCT ON (address) address, status FROM (
-            SELECT address, status, rank FROM barred
+        SELECT address, (array_agg(status ORDER BY rank))[1] AS status,
+               bool_and(is_of_list) AS left_this_list_only
+        FROM (
+            SELECT address, status, rank, false AS is_of_list FROM barred
             UNION ALL
-            SELECT address, 'unsubscribed', 2 FROM opt_out WHERE list_id = %(list)s
-        ) AS reason ORDER BY address, rank
+            SELECT address, 'unsubscribed', 2, true FROM opt_out WHERE list_id = %(list)s
+        ) AS reason GROUP BY address
     ) AS bar USING (address)
     WHERE list_id = %(list)s
     ORDER BY recipient_id
 ) UNION ALL (
-    SELECT json_build_array(email, 'unconfirmed', tags, fields)::text FROM unconfirmed
+    SELECT json_build_array(email, 'unconfirmed', tags, fields, false)::text FROM unconfirmed
     WHERE list_id = %(list)s ORDER BY id
 )"""
 
@@ -50,6 +54,7 @@ class Member(NamedTuple):
     status: str
     tags: list[str]
     fields: dict[str, Any]
+    left_this_list_only: bool
 
 
 @dataclass(frozen=True)
@@ -60,52 +65,66 @@ class _Export:
     stated: dict[str, FieldType]
     """The columns that an import could not tell by itself."""
     tagged: bool
+    has_extents: bool
+    """Whether anyone has left this list only."""
 
     def header(self) -> list[str]:
         names = (
             f"{name}:{kind}" if name in self.stated else name for name, kind in self.types.items()
         )
-        return ["email", "status", *names, *["tags"] * self.tagged]
+        return [
+            "email",
+            "status",
+            *names,
+            *["tags"] * self.tagged,
+            *[EXTENT_HEADING] * self.has_extents,
+        ]
 
     def rows(self, kind: FieldType, convert: Callable[[Any], object]) -> Iterator[list[object]]:
         """Values of this one type are passed through `convert`."""
         converted = [name for name in self.types if self.types[name] is kind]
-        for email, status, tags, fields in self.members:
+        for email, status, tags, fields, left_this_list_only in self.members:
             for name in converted:
                 if name in fields:
                     fields[name] = convert(fields[name])
             row: list[object] = [email, status, *map(fields.get, self.types)]
-            yield [*row, join_tags(tags)] if self.tagged else row
+            if self.tagged:
+                row.append(join_tags(tags))
+            if self.has_extents:
+                row.append("true" if left_this_list_only else None)
+            yield row
 
 
 def export_list(
     db: Database, mailing_list: MailingList, form: ExportFormat, out: TextIO, *, as_file: bool
 ) -> None:
     if form == "xlsx":
-        export_xlsx(db, mailing_list, out.buffer)
+        _export_xlsx(db, mailing_list, out.buffer)
     elif form == "json":
-        export_json(db, mailing_list, out)
+        _export_json(db, mailing_list, out)
     else:
-        out.write("\ufeff" if as_file else "")  # Without it, Excel does not expect UTF-8.
-        export_csv(db, mailing_list, out)
+        out.write(BYTE_ORDER_MARK if as_file else "")
+        _export_csv(db, mailing_list, out)
 
 
-def export_csv(db: Database, mailing_list: MailingList, out: TextIO) -> None:
+def _export_csv(db: Database, mailing_list: MailingList, out: TextIO) -> None:
     with _read(db, mailing_list) as export:
         write_csv(out, export.header(), export.rows(FieldType.BOOLEAN, cell_text))
 
 
-def export_xlsx(db: Database, mailing_list: MailingList, out: BinaryIO) -> None:
+def _export_xlsx(db: Database, mailing_list: MailingList, out: BinaryIO) -> None:
     with _read(db, mailing_list) as export:
         write_xlsx(out, export.header(), export.rows(FieldType.DATE, date.fromisoformat))
 
 
-def export_json(db: Database, mailing_list: MailingList, out: TextIO) -> None:
+def _export_json(db: Database, mailing_list: MailingList, out: TextIO) -> None:
     """An array with one member on each line. Stated types are in the first one's "types"."""
     with _read(db, mailing_list) as export:
         out.write("[")
         for number, member in enumerate(export.members):
             record = member._asdict()
+            if not member.left_this_list_only:
+                del record[EXTENT_HEADING]
             if export.stated and not number:
                 record["types"] = export.stated
             out.write(f"{',' if number else ''}\n  {to_json(record).decode()}")
@@ -122,7 +141,7 @@ def _batches(db: Database, mailing_list: MailingList) -> Iterator[str]:
 @contextmanager
 def _read(db: Database, mailing_list: MailingList) -> Iterator[_Export]:
     profiles = {name: Profile(name) for name in mailing_list.field_names}
-    tagged = False
+    tagged = has_extents = False
     with open_spool() as spool:
         with db.transaction():
             db.execute("SET LOCAL cursor_tuple_fraction = 1")
@@ -130,8 +149,9 @@ def _read(db: Database, mailing_list: MailingList) -> Iterator[_Export]:
             for batch in _batches(db, mailing_list):
                 spool.add(batch)
                 columns = defaultdict(list)
-                for _, _, tags, fields in from_json(batch):
+                for _, _, tags, fields, left_this_list_only in from_json(batch):
                     tagged = tagged or bool(tags)
+                    has_extents = has_extents or left_this_list_only
                     for name, value in fields.items():
                         columns[name].append(value)
                 for name, values in columns.items():
@@ -145,4 +165,4 @@ def _read(db: Database, mailing_list: MailingList) -> Iterator[_Export]:
             if has_a_meaning(name) or (name in declared and not profiles[name].is_plainly(kind))
         }
         members = (Member(*each) for batch in spool for each in from_json(batch))
-        yield _Export(members, types, stated, tagged)
+        yield _Export(members, types, stated, tagged, has_extents)

@@ -9,6 +9,8 @@ from typing import BinaryIO, TextIO
 
 from recipients.errors import InputError
 
+BYTE_ORDER_MARK = "\ufeff"
+"""Begins a CSV file. Without it, Excel reads UTF-8 as a Windows code page."""
 # A value that already begins with apostrophes gets one more, so that `unguard` is an exact inverse.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from recipients.addresses import Address
 from recipients.consent import Status
 from recipients.errors import InputError
+from recipients.fields import BOOLEANS
 from recipients.importing.columns import Layout, Role, free_name, has_a_meaning
 from recipients.importing.headers import read_address
 from recipients.importing.rejections import Rejection, Rejections
@@ -34,6 +35,7 @@ Item = TypeVar("Item")
 NOT_UNDERSTOOD = (
     "is not understood. If the column is not about consent, import it as a plain field."
 )
+LEFT_THIS_LIST = "left this list"
 _BATCH_CELLS = 3000  # Larger ones outlive the young generations of the garbage collector.
 _NO_ADDRESS = Address("", "")
 
@@ -47,6 +49,7 @@ class Batch:
     emails: list[str]
     keys: list[str]
     statuses: list[str]
+    """A `Status`, or `LEFT_THIS_LIST`."""
     tags: list[tuple[str, ...]]
     evidence: list[str]
     fields: dict[str, list[str]]
@@ -90,7 +93,7 @@ class _Rows:
             keep(self._lines),
             keep([address.email for address in addresses]),
             keep([address.key for address in addresses]),
-            keep(statuses),
+            keep(self._narrowed(statuses)),
             keep(tags),
             keep(self._evidence()),
             {name: keep(cells) for name, cells in (fields | attributes).items()},
@@ -150,6 +153,18 @@ class _Rows:
             return status.value, None
         column, cell = columns[read.index(None)], cells[read.index(None)]
         return f"unknown: {cell}", f"Its {column.name} {cell[:100]!r} {NOT_UNDERSTOOD}"
+
+    def _narrowed(self, statuses: list[str]) -> list[str]:
+        """A status that holds for the whole file is for all lists, whatever a row says."""
+        extents = self._of(Role.EXTENT)
+        if not extents or self._layout.status is not Status.SUBSCRIBED:
+            return statuses
+        return [
+            LEFT_THIS_LIST
+            if status == Status.UNSUBSCRIBED and BOOLEANS.get(cell.lower())
+            else status
+            for status, cell in zip(statuses, extents[0], strict=True)
+        ]
 
     def _tags(self) -> list[tuple[str, ...]]:
         tags: list[tuple[str, ...]] = [()] * len(self._lines)

@@ -24,12 +24,15 @@ from recipients.tables import (
 )
 
 REJECTION_HEADINGS = ("rejected_at", "rejected_because")
+EXTENT_HEADING = "left_this_list_only"
+"""Stands beside the status, which other tools then still read as an opt-out."""
 _STATED_TYPE = re.compile(rf"(.+):({'|'.join(FieldType)})")
 
 
 class Role(StrEnum):
     EMAIL = "address"
     STATUS = "status"
+    EXTENT = "extent of an opt-out"
     TAGS = "tags"
     EVIDENCE = "consent evidence"
     ATTRIBUTES = "fields in JSON"
@@ -39,6 +42,7 @@ class Role(StrEnum):
 
 _ROLES = {
     "tags": Role.TAGS,
+    EXTENT_HEADING: Role.EXTENT,
     **dict.fromkeys(["optin_time", "optin_ip", "confirm_time", "confirm_ip"], Role.EVIDENCE),
     **dict.fromkeys(REJECTION_HEADINGS, Role.SKIPPED),
 }

@@ -24,6 +24,7 @@ class Use(StrEnum):
     FIELD = "field"
     SKIPPED = "skipped"
     # A heading alone decides these, so they can be kept but not chosen.
+    EXTENT = "extent"
     TAGS = "tags"
     EVIDENCE = "evidence"
     ATTRIBUTES = "attributes"
@@ -37,6 +38,7 @@ _USES = {
     Role.EMAIL: Use.ADDRESS,
     Role.STATUS: Use.STATUS,
     Role.SKIPPED: Use.SKIPPED,
+    Role.EXTENT: Use.EXTENT,
     Role.TAGS: Use.TAGS,
     Role.EVIDENCE: Use.EVIDENCE,
     Role.ATTRIBUTES: Use.ATTRIBUTES,

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from recipients.importing.columns import REJECTION_HEADINGS
 from recipients.spool import Spool
-from recipients.spreadsheet import write_csv
+from recipients.spreadsheet import BYTE_ORDER_MARK, write_csv
 
 REJECTIONS_LISTED = 50
 
@@ -42,5 +42,5 @@ class Rejections:
             [where, reason, *map(cells.get, self._headings), *surplus]
             for where, reason, cells, surplus in self._spool
         )
-        out.write("\ufeff")  # Without it, Excel reads UTF-8 as a Windows code page.
+        out.write(BYTE_ORDER_MARK)
         write_csv(out, [*REJECTION_HEADINGS, *self._headings], rows)

@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from recipients.database import Database, execute, fetch_column, fetch_one, fetch_value
 from recipients.errors import InputError
 from recipients.fields import FieldType, parse_value
-from recipients.importing.batches import Batch
+from recipients.importing.batches import LEFT_THIS_LIST, Batch
 from recipients.importing.values import Reading
 
 
@@ -141,6 +141,20 @@ def store_consent(db: Database, list_id: int, source: str) -> None:
           AND NOT EXISTS (SELECT FROM opt_out WHERE address = incoming.address AND list_id IS NULL)
         """,
         source=source,
+    )
+    execute(
+        db,
+        """
+        INSERT INTO opt_out (address, list_id, source)
+        SELECT DISTINCT address, %(list)s::integer, %(source)s FROM incoming
+        WHERE status = %(status)s AND NOT EXISTS (
+            SELECT FROM opt_out
+            WHERE address = incoming.address AND (list_id IS NULL OR list_id = %(list)s)
+        )
+        """,
+        list=list_id,
+        source=source,
+        status=LEFT_THIS_LIST,
     )
     db.execute(
         """

@@ -6,6 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from psycopg.types.json import Jsonb
 
+from recipients.consent import bars_on
 from recipients.fields import FieldType, declare_field, field_types
 from recipients.tables import tidy
 from tests.recipients.samples import load
@@ -63,6 +64,28 @@ def test_an_export_imports_into_an_empty_home_as_it_was(postroom, form, drawn):
     assert list(after) == [row["email"] for row in rows]
     assert [(each["status"], each["tags"], each["fields"]) for each in after.values()] == people
     assert field_types(postroom.db) == types
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "json"])
+def test_an_opt_out_from_one_list_stays_one_from_that_list(postroom, db, form):
+    load(postroom, "email\none@example.org\nall@example.org\nstays@example.org\n")
+    for name in ("one", "all"):
+        postroom.run("recipients", "unsubscribe", f"{name}@example.org", "--list", "weekly")
+    postroom.run("recipients", "unsubscribe", "all@example.org")
+    path = postroom.path / f"export.{form}"
+    postroom.run("recipients", "export", "--list", "weekly", "--output", path)
+
+    def left_after_import(name, *options):
+        postroom.run("recipients", "import", path, "--list", name, *options)
+        return [bar.list_name for bar in bars_on(db, "one@example.org")]
+
+    assert left_after_import("weekly") == ["weekly"]
+    empty(db)
+    assert left_after_import("moved") == ["moved"]
+    assert [bar.list_name for bar in bars_on(db, "all@example.org")] == [None]
+    assert postroom.status_of("stays@example.org", "moved") == "subscribed"
+    assert field_types(db) == {}
+    assert left_after_import("moved", "--status", "unsubscribed") == ["moved", None]
 
 
 def test_a_formula_stays_text_in_a_spreadsheet(postroom):
