@@ -6,9 +6,10 @@ from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.folders import Folder, check_folder_name
-from campaigns.gathering import ANY_PUBLIC_URL, gather, learn_from
+from campaigns.gathering import gather
 from campaigns.links import BUILT_IN_FIELDS, Signer
 from campaigns.revisions import save_revision
+from campaigns.sampling import ANY_PUBLIC_URL, learn_from
 from campaigns.store import Campaign
 from campaigns.templates.assembly import TemplateError
 from campaigns.templates.template import FieldUse

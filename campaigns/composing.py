@@ -8,6 +8,7 @@ from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.links import ID_HEADER, LINK_PATHS, Signer
 from campaigns.mime.headers import date_header, mailbox_header, parse_mailbox, text_header
+from campaigns.mime.quoted_printable import decode_pieces
 from campaigns.rendering import Renderer
 from campaigns.revisions import load_content
 from campaigns.shapes import ShapeCache
@@ -126,14 +127,14 @@ class Composer:
     def html(self, recipient: Recipient) -> bytes:
         """The HTML body alone, in UTF-8, for a browser."""
         shape, values = self.renderer.shape(self.fields(recipient))
-        return binascii.a2b_qp(b"".join(shape.html.fill(values)))
+        return decode_pieces(shape.html.fill(values))
 
     def text(self, recipient: Recipient) -> str:
         """The text alternative alone."""
         fields = self.fields(recipient)
         shape, values = self.renderer.shape(fields)
         encoded = self.renderer.own_text(fields) or shape.text.fill(values)
-        return binascii.a2b_qp(b"".join(encoded)).decode().replace("\r\n", "\n")
+        return decode_pieces(encoded).decode().replace("\r\n", "\n")
 
     def fields(self, recipient: Recipient) -> dict[str, Any]:
         # The built-in fields come last, so that no imported column can stand in for one.

@@ -1,14 +1,12 @@
 """Everything that a mail says. A revision holds one of these, and needs nothing that can change."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 from psycopg.types.json import Jsonb
 
-from campaigns.definition import Wording
+from campaigns.definition import SomeWording
 from campaigns.images.store import Image
-
-SomeWording = TypeVar("SomeWording", bound=Wording, covariant=True)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,22 @@
 """What `campaign.toml` says, and `template.toml` for single mails."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal
+import tomllib
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from campaigns.mime.headers import parse_mailbox
 from campaigns.templates.locales import DEFAULT_LOCALE, check_locale
 from campaigns.times import FixedTime
 from campaigns.zones import ZoneName
-from recipients.validation import with_input_errors
+from recipients.errors import InputError
+from recipients.text import with_newlines
+from recipients.validation import explain, with_input_errors
 
 Inliner = Literal["premailer", "css-inline", "none"]
 BODY_ENDINGS = (".html", ".htm", ".md", ".markdown", ".mjml")
+TEXT_ENDINGS = (*BODY_ENDINGS, ".txt", ".css")
 _Line = Annotated[str, Field(min_length=1, max_length=2000)]
 
 _PLACEHOLDER = re.compile(r"\{[{%$]|\*\||###|%%|\[\[")
@@ -112,3 +116,18 @@ class Definition(Wording):
     utm: Utm = Utm()
     untracked: Annotated[list[_Line], Field(max_length=100)] = []
     """Links that begin with one of these stay as they are written."""
+
+
+SomeWording = TypeVar("SomeWording", bound=Wording, covariant=True)
+
+
+def parse_definition(text: str, model: type[SomeWording]) -> SomeWording:
+    try:
+        return model.model_validate(tomllib.loads(with_newlines(text)))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        is_typeset = re.search(r"\xa0=|=\xa0|= *[“„‘«]", text)
+        hint = ' Around "=", type plain spaces and straight quotes.' if is_typeset else ""
+        hint += " In a file's path, write / for \\." if "'\\'" in str(error) else ""
+        raise InputError(f"{model.FILE}: {error}.{hint}") from None
+    except ValidationError as error:
+        raise InputError(f"{model.FILE}: {explain(error, model)}") from None

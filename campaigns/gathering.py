@@ -3,46 +3,25 @@
 import html
 import posixpath
 import re
-import tomllib
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
-from typing import Any
 from urllib.parse import unquote
 
-from pydantic import ValidationError
-
 from campaigns.compiling import compile_templates
-from campaigns.content import Content, SomeWording
-from campaigns.definition import Wording
-from campaigns.files import file_size, store_file
+from campaigns.content import Content
+from campaigns.definition import SomeWording, Wording, parse_definition
+from campaigns.files import store_file
 from campaigns.folders import Folder, attachment_names, normal_name
 from campaigns.images import limits
-from campaigns.images.showing import Showing
-from campaigns.images.store import (
-    Image,
-    image_by_digest,
-    image_bytes,
-    produce,
-    store_image,
-    upload_names,
-    uploaded_image,
-)
+from campaigns.images.store import Image, image_by_digest, store_image
+from campaigns.images.uploads import upload_names, uploaded_image
 from campaigns.library import shared_source, shared_templates
-from campaigns.markup.errors import MarkupError
-from campaigns.rendering import Renderer
-from campaigns.templates.assembly import TemplateError
 from recipients.database import Database
 from recipients.errors import InputError, did_you_mean
-from recipients.validation import explain
 
 # With base64's third on top, this stays under the 20 to 25 MB that large providers accept.
 MAX_CARRIED_BYTES = 14 * 2**20
 
-ANY_PUBLIC_URL = "https://example.org"
-"""For rendering a mail that nobody gets."""
 
 IMAGE_ENDINGS = (
     ".jpg",
@@ -99,65 +78,18 @@ def gather(db: Database, folder: Folder, model: type[SomeWording]) -> Content[So
     return Content(wording, own | {model.FILE: definition}, shared, files, images, embedded)
 
 
-def learn_from(
-    db: Database, content: Content[SomeWording], samples: Iterable[dict[str, Any]]
-) -> Content[SomeWording]:
-    """Renders a few mails, to find mistakes in the markup and the widths that images are shown at."""
-    renderer = Renderer(content, ANY_PUBLIC_URL)
-    shown: set[Showing] = set()
-    for fields in samples:
-        try:
-            shown.update(renderer.shape(fields)[0].images)
-        except MarkupError:
-            raise
-        except TemplateError:
-            continue  # It may be this recipient's alone. The check will tell.
-    widths = produce_shown(db, content, shown)
-    embedded = {
-        name: max(widths.get(name, {None}), key=lambda width: width or limits.WIDEST_RENDITION)
-        for name in content.embedded
-    }
-    size_bytes = sum(len(image_bytes(db, content.images[n], embedded[n])) for n in embedded)
-    attached = attachment_names(content.definition)
-    _limit_carried(size_bytes + sum(file_size(db, content.files[name]) for name in attached))
-    return replace(content, embedded=embedded)
-
-
-def produce_shown(
-    db: Database, content: Content[Wording], shown: Iterable[Showing]
-) -> dict[str, set[int | None]]:
-    widths = defaultdict(set)
-    for showing in shown:
-        widths[showing.name].add(showing.width)
-    for name in sorted(widths):
-        produce(db, content.images[name], widths[name])
-    return widths
-
-
-def parse_definition(text: str, model: type[SomeWording]) -> SomeWording:
-    try:
-        return model.model_validate(tomllib.loads(re.sub(r"\r\n?", "\n", text)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        is_typeset = re.search(r"\xa0=|=\xa0|= *[“„‘«]", text)
-        hint = ' Around "=", type plain spaces and straight quotes.' if is_typeset else ""
-        hint += " In a file's path, write / for \\." if "'\\'" in str(error) else ""
-        raise InputError(f"{model.FILE}: {error}.{hint}") from None
-    except ValidationError as error:
-        raise InputError(f"{model.FILE}: {explain(error, model)}") from None
-
-
 def _attachments(db: Database, folder: Folder, wording: Wording) -> dict[str, str]:
     digests = {}
     size_bytes = 0
     for name in attachment_names(wording):
         data = folder.data(name, MAX_CARRIED_BYTES)
         size_bytes += len(data)
-        _limit_carried(size_bytes)
+        limit_carried(size_bytes)
         digests[name] = store_file(db, data)
     return digests
 
 
-def _limit_carried(size_bytes: int) -> None:
+def limit_carried(size_bytes: int) -> None:
     if size_bytes > MAX_CARRIED_BYTES:
         limit = f"{MAX_CARRIED_BYTES // 2**20} MB"
         raise InputError(

@@ -1,16 +1,16 @@
 """Layouts and partials that any campaign may use: the stored ones, and under them the built-in."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from campaigns.definition import TEXT_ENDINGS
 from campaigns.folders import MAX_TEMPLATE_BYTES, normal_name
-from campaigns.templates.assembly import Assembly, language_of
+from campaigns.templates.assembly import CONTENT_TAG, Assembly
 from recipients.database import Database, execute, fetch_all, fetch_value
 from recipients.errors import InputError, NotFoundError, did_you_mean
-from recipients.lists import check_name
+from recipients.text import check_name
 from recipients.textfiles import read_text
 
 _BUILT_IN = Path(__file__).parent / "built_in"
@@ -40,7 +40,7 @@ def shared_source(db: Database, name: str) -> str:
 def layout_names(db: Database, own: Mapping[str, str]) -> list[str]:
     """Those of the library and of these texts that have a place for a body."""
     sources = {each.name: shared_source(db, each.name) for each in shared_templates(db)} | dict(own)
-    return [name for name, text in sources.items() if re.search(r"\{\{-?\s*content\s*-?\}\}", text)]
+    return [name for name, text in sources.items() if CONTENT_TAG.search(text)]
 
 
 def share_files(db: Database, paths: list[Path]) -> list[str]:
@@ -48,7 +48,7 @@ def share_files(db: Database, paths: list[Path]) -> list[str]:
     sources = {normal_name(path.name): read_text(path, MAX_TEMPLATE_BYTES) for path in paths}
     for name, source in sources.items():
         check_name(name, "layout")
-        if not (language_of(name) or name.lower().endswith((".txt", ".css"))):
+        if not name.lower().endswith(TEXT_ENDINGS):
             raise InputError(f"{name} is not an .html, .md, .mjml, .css or .txt file.")
         # Only its own text is checked, since a campaign may bring the files that it includes.
         Assembly(sources.__getitem__, {}, html=True).parse(name, source)

@@ -3,7 +3,6 @@
 Each revision is compiled once. The caches are bounded, and may be used from several threads.
 """
 
-import binascii
 from dataclasses import dataclass
 from threading import Lock
 
@@ -13,6 +12,7 @@ from campaigns.composing import Composer
 from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.links import Signer
+from campaigns.mime.quoted_printable import decode_pieces
 from campaigns.rendering import Renderer
 from campaigns.revisions import load_content, newest_revision
 from campaigns.shapes import ShapeCache
@@ -88,4 +88,4 @@ def public_version(
     shape, values = renderer.shape(fields)
     # Without its name, "{{ first_name }}, your week" would begin with a comma.
     subject = " ".join(renderer.templates.subject.render(fields).split()).strip(",:; ")
-    return PublicVersion(subject, binascii.a2b_qp(b"".join(shape.html.fill(values))).decode())
+    return PublicVersion(subject, decode_pieces(shape.html.fill(values)).decode())

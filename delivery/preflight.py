@@ -13,10 +13,10 @@ from campaigns.content import Content
 from campaigns.definition import Definition
 from campaigns.editing.store import has_pending_changes
 from campaigns.folders import Folder
-from campaigns.gathering import produce_shown
 from campaigns.links import Signer
 from campaigns.planning import plan_schedule, schedule_campaign
 from campaigns.revisions import content_of
+from campaigns.sampling import produce_shown
 from campaigns.store import ON_ITS_WAY, Campaign, State, campaign_by_name, find_campaign
 from campaigns.timing import Wish
 from delivery.ledger import pending_by_provider

@@ -9,11 +9,18 @@ from recipients.addresses import parse_address
 from recipients.consent import is_erased
 from recipients.database import Database, Lock, execute, lock_transaction
 from recipients.errors import InputError
-from recipients.fields import RESERVED_NAMES, FieldType, declare_field, field_types, parse_value
-from recipients.lists import MAX_NAME_LENGTH, ensure_list, find_list
+from recipients.fields import (
+    FieldType,
+    chosen_field_name,
+    declare_field,
+    field_types,
+    parse_value,
+)
+from recipients.lists import ensure_list, find_list
 from recipients.people import Recipient, find_recipient
-from recipients.tables import MAX_CELL_LENGTH, cell_text, field_name
+from recipients.tables import MAX_CELL_LENGTH, cell_text
 from recipients.tags import normal_tag
+from recipients.text import MAX_NAME_LENGTH
 
 FieldValue = str | bool | int | float | None
 
@@ -75,9 +82,9 @@ def _typed(db: Database, typed: Mapping[str, FieldValue]) -> dict[str, object]:
     types = field_types(db)
     values: dict[str, object] = {}
     for heading, value in typed.items():
-        name, text = field_name(heading), cell_text(value).strip()
-        if not 0 < len(name) <= MAX_NAME_LENGTH or name in RESERVED_NAMES:
-            raise InputError(f'"{heading[:200]}" cannot be a field\'s name.')
+        name, text = chosen_field_name(heading), cell_text(value).strip()
+        if len(name) > MAX_NAME_LENGTH and name not in types:  # An import takes longer headings.
+            raise InputError(f"A field's name has at most {MAX_NAME_LENGTH} characters.")
         if len(text) > MAX_CELL_LENGTH or "\0" in text:
             raise InputError(f'The value of "{name}" is too long, or is not text.')
         if text and name not in types:

@@ -1,6 +1,7 @@
-"""The types of fields. A field has one type for all recipients, and is stored as JSON of that type."""
+"""Fields' names and types. A field has one type for all recipients, and is stored as JSON of it."""
 
 import re
+import unicodedata
 from datetime import date
 from enum import StrEnum
 
@@ -19,6 +20,21 @@ class FieldType(StrEnum):
     DATE = "date"
     """Stored as text, as in "2026-03-14", which sorts as dates do."""
     BOOLEAN = "boolean"
+
+
+def field_name(heading: str) -> str:
+    """The name that templates know a column by: `First Name` and `firstName` are `first_name`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", heading))
+    name = "_".join(re.findall(r"[^\W_]+", spaced.lower()))
+    return f"_{name}" if name[:1].isdigit() else name
+
+
+def chosen_field_name(given: str) -> str:
+    """Of a name that someone has typed. A file's heading gets another instead of being refused."""
+    name = field_name(given)
+    if not name or name in RESERVED_NAMES:
+        raise InputError(f'"{given[:100]}" cannot be a field\'s name.')
+    return name
 
 
 def field_types(db: Database) -> dict[str, FieldType]:

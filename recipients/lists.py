@@ -14,8 +14,8 @@ from recipients.database import (
     lock_transaction,
 )
 from recipients.errors import ConflictError, InputError, NotFoundError, did_you_mean
+from recipients.text import MAX_NAME_LENGTH, check_name, has_controls
 
-MAX_NAME_LENGTH = 100
 MAX_DESCRIPTION_LENGTH = 500
 
 
@@ -176,7 +176,7 @@ def _line(given: str | None, old: str | None, what: str, max_length: int) -> str
     if given is None:
         return old
     line = " ".join(given.split())
-    if len(line) > max_length or any(character < " " for character in line):
+    if len(line) > max_length or has_controls(line):
         raise InputError(f"A list's {what} is text of up to {max_length} characters.")
     return line or None
 
@@ -194,14 +194,6 @@ def list_by_id(db: Database, list_id: int) -> MailingList:
         if each.id == list_id:
             return each
     raise NotFoundError("There is no such list. It may have been deleted.")
-
-
-def check_name(name: str, of_what: str) -> None:
-    if not (name and name == name.strip() and name.isprintable() and len(name) <= MAX_NAME_LENGTH):
-        raise InputError(
-            f"{name!r} cannot be a {of_what}'s name: give up to {MAX_NAME_LENGTH} printable "
-            "characters with no space at either end."
-        )
 
 
 def ensure_list(db: Database, name: str, field_names: Sequence[str]) -> int:

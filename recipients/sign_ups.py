@@ -28,9 +28,9 @@ from recipients.errors import InputError, TooOftenError
 from recipients.fields import FieldType, declare_field, field_types
 from recipients.lists import all_lists, ensure_list, open_lists
 from recipients.rate_limits import RateLimit, client_key
+from recipients.text import MAX_NAME_LENGTH, has_controls
 
 LIFETIME = timedelta(days=7)
-MAX_NAME_LENGTH = 100
 NAME_FIELD = "first_name"
 
 _SOURCE = "sign-up"
@@ -113,7 +113,7 @@ def request_sign_up(
     except InputError as error:
         raise BadEntryError("email", str(error)) from None
     name = " ".join(asked.first_name.split())
-    if len(name) > MAX_NAME_LENGTH or any(character < " " for character in name):
+    if len(name) > MAX_NAME_LENGTH or has_controls(name):
         raise BadEntryError(NAME_FIELD, f"A name is text of up to {MAX_NAME_LENGTH} characters.")
     ids = {its: each.id for each in open_lists(db) for its in each.names}
     if not asked.list_names or not ids.keys() >= set(asked.list_names):

@@ -40,13 +40,6 @@ class Table:
     """What it means when a row is longer than the header."""
 
 
-def field_name(heading: str) -> str:
-    """The name that templates know a column by: `First Name` and `firstName` are `first_name`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", heading))
-    name = "_".join(re.findall(r"[^\W_]+", spaced.lower()))
-    return f"_{name}" if name[:1].isdigit() else name
-
-
 def tidy(cells: Sequence[str]) -> list[str]:
     """Without stray spaces and invisible characters, and with each accent as part of its letter."""
     whole = " ".join(cells)

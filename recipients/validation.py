@@ -19,9 +19,14 @@ def explain(error: ValidationError, model: type[BaseModel]) -> str:
         elif finding["type"] == "missing":
             sentences.append(f'"{key}" is missing.')
         else:
-            words = finding["msg"].removeprefix("Value error, ").rstrip(".")
-            sentences.append(f'"{key}": {words}.' if key else f"{words}.")
+            words = as_sentence(finding["msg"])
+            sentences.append(f'"{key}": {words}' if key else words)
     return " ".join(sentences)
+
+
+def as_sentence(message: str) -> str:
+    """Of one finding's `msg`."""
+    return f"{message.removeprefix('Value error, ').rstrip('.')}."
 
 
 @contextmanager

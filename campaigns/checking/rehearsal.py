@@ -1,6 +1,5 @@
 """Renders a campaign for every recipient, with the code that sends it, and counts what is amiss."""
 
-import binascii
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from campaigns.checking.markup import Flaw, Inspection, inspect, judge_address, 
 from campaigns.composing import Composer
 from campaigns.images.showing import Showing
 from campaigns.links import BUILT_IN_FIELDS
+from campaigns.mime.quoted_printable import decode_pieces
 from campaigns.shapes import Shape
 from campaigns.templates.assembly import TemplateError
 from campaigns.templates.marks import slot
@@ -131,7 +131,7 @@ class _Rehearsal:
         self._shapes += 1
         self._images.update(shape.images)
         slots = [*map(slot, range(values))]
-        text, html = (binascii.a2b_qp(b"".join(part)).decode() for part in shape.fill(slots))
+        text, html = (decode_pieces(part).decode() for part in shape.fill(slots))
         self._inspections[shape] = inspection = inspect(html, self._public_url)
         inspection.flaws.update(stray_text(text))
         return inspection

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from campaigns.definition import BODY_ENDINGS, Definition
+from campaigns.definition import BODY_ENDINGS, TEXT_ENDINGS, Definition, parse_definition
 from campaigns.editing.manuscript import Manuscript, manuscript_of, plain_lines
 from campaigns.editing.store import Editing
 from campaigns.files import store_file
 from campaigns.folders import MAX_TEMPLATE_BYTES, attachment_names, normal_name
-from campaigns.gathering import IMAGE_ENDINGS, MAX_CARRIED_BYTES, parse_definition
+from campaigns.gathering import IMAGE_ENDINGS, MAX_CARRIED_BYTES
 from campaigns.images.store import store_image
 from campaigns.revisions import usual_sender
 from campaigns.store import State
@@ -25,7 +25,6 @@ from recipients.zips import open_zip
 
 MAX_FILES = 400
 _MAX_UNPACKED_BYTES = 100 * 2**20
-_TEXT_ENDINGS = (*BODY_ENDINGS, ".txt", ".css")
 _TITLE = re.compile(r"<(?:mj-)?title>([^<]{1,200})<|\A\s*# +(.{1,200})", re.IGNORECASE)
 
 
@@ -41,7 +40,7 @@ def from_upload(db: Database, name: str, data: bytes) -> Manuscript:
 def from_files(db: Database, given: Mapping[str, bytes]) -> Manuscript:
     """Only templates, images and attachments are kept."""
     texts = {
-        name: _text(name, given[name]) for name in given if name.lower().endswith(_TEXT_ENDINGS)
+        name: _text(name, given[name]) for name in given if name.lower().endswith(TEXT_ENDINGS)
     }
     if Definition.FILE in given:
         definition = parse_definition(_text(Definition.FILE, given[Definition.FILE]), Definition)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +13,8 @@ from campaigns.files import missing_files
 from campaigns.folders import StoredFolder, as_toml
 from recipients.database import Database
 from recipients.errors import InputError
+from recipients.text import with_newlines
+from recipients.validation import as_sentence
 
 # For each key that a definition needs: what stands in for it, and what to do if it is left out.
 _NEEDED: dict[str, tuple[object, str]] = {
@@ -43,7 +44,7 @@ class Manuscript:
 
 def plain_lines(text: str) -> str:
     """As a browser's text field has it, and as the database can store it."""
-    return re.sub(r"\r\n?", "\n", text).replace("\0", "")
+    return with_newlines(text).replace("\0", "")
 
 
 def manuscript_of(content: Content[Definition]) -> Manuscript:
@@ -59,12 +60,7 @@ def nearest_definition(manuscript: Manuscript) -> tuple[Definition, list[str]]:
     except ValidationError as error:
         faults = {str(each["loc"][0]): each["msg"] for each in error.errors()}
     complaints = [
-        f"{Definition.FILE}, {key}: "
-        + (
-            f"{words.removeprefix('Value error, ').rstrip('.')}."
-            if key in settings
-            else _NEEDED[key][1]
-        )
+        f"{Definition.FILE}, {key}: " + (as_sentence(words) if key in settings else _NEEDED[key][1])
         for key, words in faults.items()
     ]
     stand_ins = {key: value for key, (value, _) in _NEEDED.items()}

@@ -1,7 +1,7 @@
 """Tries out what is being written: who would get it, how it looks, and what is wrong with it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from campaigns.adding import prepare_revision, unknown_fields
 from campaigns.compiling import compile_preheader
@@ -86,4 +86,4 @@ def try_newest(db: Database, editing: Editing, reader: Recipient, public_url: st
     except InputError as error:
         return Trial(None, definition.sender, "", [str(error), *complaints])
     trial = try_revision(db, campaign.id, content, reader, public_url)
-    return Trial(trial.preview, trial.sender, trial.preheader, trial.complaints + complaints)
+    return replace(trial, complaints=trial.complaints + complaints)

@@ -30,7 +30,7 @@ class Position(Enum):
 
 def positions(html: str, marker: re.Pattern[str]) -> dict[int, set[Position]]:
     """Where each numbered marker stands."""
-    tags = list(find_tags(html))
+    tags = find_tags(html)
     starts = [tag.start for tag in tags]
     open_pres = list(accumulate((tag.name == "pre") - (tag.name == "/pre") for tag in tags))
     found: dict[int, set[Position]] = {}

@@ -62,14 +62,9 @@ class Tag(NamedTuple):
             )
 
 
-def find_tags(html: str, start: int = 0, end: int | None = None) -> Iterator[Tag]:
+@lru_cache(2)  # Several steps in a row read the same document.
+def find_tags(html: str) -> tuple[Tag, ...]:
     """Tags inside comments are included, since Outlook reads conditional comments as HTML."""
-    return iter(_all_tags(html)) if (start, end) == (0, None) else _scan(html, start, end)
-
-
-@lru_cache(2)
-def _all_tags(html: str) -> tuple[Tag, ...]:
-    """Several steps in a row read the same document."""
     return tuple(_scan(html, 0, None))
 
 

@@ -108,18 +108,6 @@ def nearest_rendition(db: Database, image: Image, width: int) -> Rendition:
     return rendition
 
 
-def uploaded_image(db: Database, name: str) -> Image | None:
-    query = """
-        SELECT digest, width, height, extension FROM upload JOIN image USING (digest)
-        WHERE upload.name = normalize(%(name)s)
-    """
-    return None if "\0" in name else fetch_one(db, Image, query, name=name)
-
-
-def upload_names(db: Database) -> list[str]:
-    return fetch_column(db, "SELECT name FROM upload ORDER BY name")
-
-
 def _wanted_width(shown_width: int | None) -> int:
     if not shown_width:
         return WIDEST_RENDITION

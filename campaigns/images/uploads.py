@@ -5,9 +5,11 @@ from datetime import datetime
 from pathlib import Path
 
 from campaigns.images.limits import MAX_BYTES
-from campaigns.images.store import Image, store_image, upload_names
-from recipients.database import Database, execute, fetch_all
+from campaigns.images.store import Image, store_image
+from recipients.database import Database, execute, fetch_all, fetch_column, fetch_one
 from recipients.errors import InputError, NotFoundError, did_you_mean
+from recipients.text import has_controls
+from recipients.textfiles import read_bytes
 
 _LONGEST_NAME = 255
 
@@ -38,9 +40,21 @@ def upload_files(db: Database, files: list[tuple[str, Path]]) -> dict[str, Image
             _check_name(name)
             if name in images:
                 raise InputError(f'Two files are called "{name}". Upload one with --name.')
-            images[name] = store_image(db, str(path), _read(path))
+            images[name] = store_image(db, str(path), read_bytes(path, MAX_BYTES))
             execute(db, query, name=name, digest=images[name].digest)
     return images
+
+
+def uploaded_image(db: Database, name: str) -> Image | None:
+    query = """
+        SELECT digest, width, height, extension FROM upload JOIN image USING (digest)
+        WHERE upload.name = normalize(%(name)s)
+    """
+    return None if "\0" in name else fetch_one(db, Image, query, name=name)
+
+
+def upload_names(db: Database) -> list[str]:
+    return fetch_column(db, "SELECT name FROM upload ORDER BY name")
 
 
 def list_uploads(db: Database) -> list[Upload]:
@@ -61,17 +75,8 @@ def delete_upload(db: Database, name: str) -> None:
 
 def _check_name(name: str) -> None:
     is_path = all(part.strip() not in ("", ".", "..") for part in name.split("/"))
-    has_controls = any(character < " " for character in name)
-    if not is_path or has_controls or len(name) > _LONGEST_NAME:
+    if not is_path or has_controls(name) or len(name) > _LONGEST_NAME:
         raise InputError(
             f"{name!r} cannot be the name of an image. Give one such as logo.png or brand/logo.png, "
             f"of at most {_LONGEST_NAME} characters."
         )
-
-
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)  # Enough to be refused.
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None

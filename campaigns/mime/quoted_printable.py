@@ -40,6 +40,10 @@ def encode_words(texts: list[str]) -> list[bytes]:
     return words
 
 
+def decode_pieces(pieces: list[bytes]) -> bytes:
+    return binascii.a2b_qp(b"".join(pieces))
+
+
 def _encode_line(line: str) -> bytes:
     return _broken(binascii.b2a_qp(line.encode(), False, False).replace(b"=\n", b""))
 

@@ -11,6 +11,7 @@ from campaigns.mime.headers import Mailbox, date_header, mailbox_header, parse_m
 from campaigns.mime.quoted_printable import encode_piece
 from recipients.addresses import Address, domain_of, parse_address, wire_form
 from recipients.errors import InputError
+from recipients.text import printable
 
 MAX_MAIL_BYTES = 50 * 2**20
 MAX_RECIPIENTS = 1000
@@ -80,12 +81,11 @@ class Draft:
             nonce = hashlib.sha256(message_id.encode()).digest()[:8]
             signed_id = signer.single_mail_id(nonce, self.recipients[0].key)
             stamps += f"{ID_HEADER}: {signed_id}\r\n"
-        subject = "".join(each if each.isprintable() else " " for each in self.subject[:200])
         message = stamps.encode() + self.content
         return SingleMail(
             self.from_address,
             signed_id,
-            subject,
+            printable(self.subject[:200]),
             message_id,
             message,
             self.has_attachments,

@@ -9,9 +9,10 @@ from campaigns.content import content_from_json
 from campaigns.definition import Wording
 from campaigns.files import drop_unused_files
 from campaigns.folders import Folder, check_folder_name
-from campaigns.gathering import gather, learn_from
+from campaigns.gathering import gather
 from campaigns.mime.parts import Attachment, file_part
 from campaigns.rendering import Renderer
+from campaigns.sampling import learn_from
 from campaigns.singles.building import Addressing, Draft, draft_from_body
 from recipients.database import Database, execute, fetch_column, fetch_value
 from recipients.errors import InputError, NotFoundError, did_you_mean

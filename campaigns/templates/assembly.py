@@ -21,11 +21,14 @@ from campaigns.templates.marks import REGION_END, Region, literal
 from campaigns.templates.metering import check_tree
 from campaigns.templates.sandbox import Sandbox
 from recipients.errors import InputError
+from recipients.text import with_newlines
 
 MAX_PARTS = 500
 MAX_DEPTH = 10
 MAX_CHARACTERS = 4 * 2**20
 
+CONTENT_TAG = re.compile(r"\{\{-?\s*content\s*-?\}\}")
+"""Where a layout has the body."""
 _MAX_COMPLAINTS = 30
 _LINES_PER_FILE = 10**7
 _LANGUAGES = {
@@ -97,7 +100,7 @@ class Assembly:
             raise InputError(f"a mail's templates may have {MAX_CHARACTERS // 2**20} MB in all.")
         offset = len(self._names) * _LINES_PER_FILE
         self._names.append(name)
-        source = re.sub(r"\r\n?", "\n", source)
+        source = with_newlines(source)
         source = _NO_COMMENT.sub(_as_text, source)
         is_markdown = language_of(name) is Region.MARKDOWN
         as_read = _MARKDOWN_ESCAPE.sub("", source) if is_markdown else source

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from recipients.tables import field_name
+from recipients.fields import field_name
 
 Match = re.Match[str]
 

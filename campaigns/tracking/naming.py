@@ -11,6 +11,7 @@ from campaigns.compiling import Templates, compile_stored
 from campaigns.content import Content
 from campaigns.definition import Wording
 from campaigns.links import LINK_PATHS
+from campaigns.templates.assembly import CONTENT_TAG
 from campaigns.templates.marks import named
 
 _STRING = r""" "(?:[^"\\]|\\.)*+" | '(?:[^'\\]|\\.)*+' """
@@ -30,7 +31,6 @@ _LINK = re.compile(
 )
 _OUR_LINKS = re.compile(rf"\b(?:{'|'.join(LINK_PATHS)})\b")
 _CAPTURING = re.compile(r"\{%[-+]?\s*(end)?(?:macro\b|call\b|filter\b|set\b[^=]*$)")
-_CONTENT = re.compile(r"\{\{-?\s*content\s*-?\}\}")
 
 
 def with_named_values(content: Content[Wording], templates: Templates) -> Templates:
@@ -59,7 +59,7 @@ def _in_text(source: str) -> str:
         if block := _CAPTURING.match(tag[0]):
             depth += -1 if block[1] else 1
         if tag["expression"] and depth <= 0:
-            if _OUR_LINKS.search(tag[0]) or _CONTENT.match(tag[0]):
+            if _OUR_LINKS.search(tag[0]) or CONTENT_TAG.match(tag[0]):
                 continue
             before, after = source[offset : tag.start()], source[tag.end() :]
             # The marks would keep {{- and -}} from the space that they remove.

@@ -16,7 +16,8 @@ from recipients.consent import has_opted_out
 from recipients.database import Database, Lock, execute, fetch_one, fetch_value, lock_transaction
 from recipients.errors import ForbiddenError, InputError
 from recipients.events import emit
-from recipients.people import Recipient, namesake_at, recipient_by_id, succeed
+from recipients.people import Recipient, recipient_by_id
+from recipients.succession import namesake_at, succeed
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from postroom.access.keys import hashed, new_key
 from postroom.access.scopes import TOKEN_SCOPES
 from recipients.database import Database, execute, fetch_all, fetch_one
 from recipients.errors import InputError, NotFoundError, did_you_mean
-from recipients.lists import check_name
+from recipients.text import check_name
 
 _PREFIX = "postroom_"  # Lets a scanner for leaked secrets know one.
 _COLUMNS = "name, scopes, created_at, used_at"

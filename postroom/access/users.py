@@ -12,7 +12,7 @@ from argon2.exceptions import VerifyMismatchError
 from postroom.access.scopes import Role
 from recipients.database import Database, execute, fetch_all, fetch_one, fetch_value
 from recipients.errors import InputError, NotFoundError, did_you_mean
-from recipients.lists import check_name
+from recipients.text import check_name
 
 _PASSWORD_LENGTHS = range(10, 1001)
 PASSWORD_RULE = f"At least {_PASSWORD_LENGTHS.start} characters. A few unrelated words do well."

@@ -18,12 +18,12 @@ from postroom.words import counted
 from recipients.consent import Status
 from recipients.errors import InputError
 from recipients.exporting import ExportFormat, export_list
-from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.fields import RESERVED_NAMES, FieldType, field_name
 from recipients.importing.batches import NOT_UNDERSTOOD
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.run import ImportResult, MappedColumn, import_file
 from recipients.lists import find_list
-from recipients.tables import MAX_FILE_BYTES, field_name
+from recipients.tables import MAX_FILE_BYTES
 from recipients.textfiles import read_bytes
 
 _TYPOS_SHOWN = 20

@@ -14,11 +14,10 @@ from postroom.tasks.running import Job, Work
 from postroom.tasks.store import Task, latest_tasks
 from postroom.tasks.transfers import Import, Imported, upload_of
 from recipients.database import Database
-from recipients.fields import FieldType
+from recipients.fields import FieldType, field_name
 from recipients.importing.options import ImportOptions
 from recipients.importing.proposals import Decision, Proposal, propose
 from recipients.importing.questions import Question, QuestionError
-from recipients.tables import field_name
 
 _TASKS_SEARCHED = 60
 

@@ -13,21 +13,13 @@ from typing import Any, TypeVar
 from recipients.addresses import Address
 from recipients.consent import Status
 from recipients.errors import InputError
-from recipients.fields import BOOLEANS
+from recipients.fields import BOOLEANS, field_name
 from recipients.importing.columns import Layout, Role, free_name, has_a_meaning
 from recipients.importing.headers import read_address
 from recipients.importing.rejections import Rejection, Rejections
 from recipients.importing.statuses import strictest
 from recipients.spreadsheet import unguard
-from recipients.tables import (
-    MAX_CELL_LENGTH,
-    Row,
-    cell_text,
-    cell_too_long,
-    check_width,
-    field_name,
-    tidy,
-)
+from recipients.tables import MAX_CELL_LENGTH, Row, cell_text, cell_too_long, check_width, tidy
 from recipients.tags import split_tags
 
 Item = TypeVar("Item")

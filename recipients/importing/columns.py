@@ -8,20 +8,12 @@ from itertools import chain, count, islice
 
 from recipients.consent import Status
 from recipients.errors import InputError
-from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.fields import RESERVED_NAMES, FieldType, chosen_field_name, field_name
 from recipients.importing import statuses
 from recipients.importing.headers import SAMPLE_ROWS, find_header, is_address, is_address_heading
 from recipients.importing.options import ImportOptions
 from recipients.importing.questions import Doubt, QuestionError
-from recipients.tables import (
-    MAX_CELL_LENGTH,
-    Row,
-    Table,
-    cell_too_long,
-    check_width,
-    field_name,
-    tidy,
-)
+from recipients.tables import MAX_CELL_LENGTH, Row, Table, cell_too_long, check_width, tidy
 
 REJECTION_HEADINGS = ("rejected_at", "rejected_because")
 EXTENT_HEADING = "left_this_list_only"
@@ -166,9 +158,7 @@ def _as_told(column: Column, options: ImportOptions) -> Column:
         return replace(column, role=Role.STATUS, rule=statuses.read_consent)
     for given, wanted in options.rename.items():
         if column.answers_to(given):
-            if field_name(wanted) in ("", *RESERVED_NAMES):
-                raise InputError(f"{wanted!r} cannot be a field's name.")
-            return replace(column, name=field_name(wanted), role=Role.FIELD)
+            return replace(column, name=chosen_field_name(wanted), role=Role.FIELD)
     return column
 
 

@@ -12,7 +12,7 @@ from recipients.importing.options import Upload
 from recipients.importing.records import holds_json, read_records
 from recipients.importing.workbooks import read_workbook
 from recipients.tables import MAX_FILE_BYTES, MAX_UNPACKED_BYTES, Table
-from recipients.textfiles import TextFile
+from recipients.textfiles import TextFile, too_large
 from recipients.zips import open_zip, unpacked_bytes
 
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
@@ -24,7 +24,7 @@ _NO_TABLES = {".pdf", ".png", ".jpg", ".jpeg", ".gif", ".html", ".md", ".docx"}
 def read_tables(upload: Upload, sheets: Sequence[str]) -> Iterator[Table]:
     """A table is read to its end before the next one is asked for."""
     if len(upload.data) > MAX_FILE_BYTES:
-        raise InputError(f"{upload.name} is over the limit of {MAX_FILE_BYTES // 2**20:,} MB.")
+        raise too_large(upload.name, MAX_FILE_BYTES)
     if not upload.data:
         raise InputError(f"{upload.name} is empty.")
     return _Unpacker().tables(upload, sheets, packed=False)

@@ -4,7 +4,8 @@ import re
 
 from recipients.addresses import Address, parse_address
 from recipients.errors import InputError
-from recipients.tables import Row, field_name
+from recipients.fields import field_name
+from recipients.tables import Row
 
 SAMPLE_ROWS = 100
 _ADDRESS_HEADING = re.compile(

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import islice
 
 from recipients.errors import InputError
-from recipients.fields import RESERVED_NAMES, FieldType
+from recipients.fields import FieldType, chosen_field_name
 from recipients.importing import statuses
 from recipients.importing.columns import Column, Role, free_name, lay_out, plain_column, recognised
 from recipients.importing.files import files_in, read_tables
@@ -15,7 +15,7 @@ from recipients.importing.glancing import TABLES_SHOWN, Glance, glance
 from recipients.importing.headers import SAMPLE_ROWS
 from recipients.importing.options import ImportOptions, Upload
 from recipients.importing.questions import Question, QuestionError
-from recipients.tables import Table, field_name
+from recipients.tables import Table
 
 
 class Use(StrEnum):
@@ -166,9 +166,7 @@ def _proposed(key: str, column: Column, shown: Glance) -> ProposedColumn:
 
 
 def _field(column: ProposedColumn, decision: Decision) -> str:
-    name = field_name(decision.field)
-    if not name or name in RESERVED_NAMES:
-        raise InputError(
-            f'"{decision.field[:100]}" cannot be a field\'s name. Give "{column.label}" another.'
-        )
-    return name
+    try:
+        return chosen_field_name(decision.field)
+    except InputError as error:
+        raise InputError(f'{error} Give "{column.label}" another.') from None

@@ -14,7 +14,7 @@ from psycopg import Rollback
 from recipients.consent import Status
 from recipients.database import Database, Lock, lock_transaction
 from recipients.errors import InputError, did_you_mean
-from recipients.fields import FieldType, declare_field, field_types
+from recipients.fields import FieldType, declare_field, field_name, field_types
 from recipients.importing import storing
 from recipients.importing.batches import Batch
 from recipients.importing.columns import Layout, Role
@@ -25,7 +25,7 @@ from recipients.importing.typos import Typo
 from recipients.importing.values import Reading
 from recipients.lists import ensure_list
 from recipients.spool import open_spool
-from recipients.tables import field_name, tidy
+from recipients.tables import tidy
 from recipients.tags import split_tags
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from typing import TypeAlias
 
 from recipients.consent import Status
+from recipients.fields import field_name
 from recipients.importing.options import ImportOptions
 from recipients.importing.questions import Doubt, QuestionError
-from recipients.tables import field_name
 
 Rule: TypeAlias = Callable[[str], Status | None]
 """Reads a cell in snake_case. None: it is not understood."""

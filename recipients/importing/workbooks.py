@@ -20,18 +20,19 @@ _FAR_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{2,3})[0-9]+"[^>/]*>')
 _ROW = re.compile(rb'<(?:\w+:)?row r="([0-9]{1,9})"[^>]*(?<!/)>')
 # Such as 00000 or 000\-0000, which is how spreadsheets show postcodes and phone numbers.
 _PADDING = r"0[0\\ -]*0"
+_PADDED_FORMAT = re.compile(f'formatCode="{_PADDING}"'.encode())
 
 
 def read_workbook(
     upload: Upload, archive: ZipFile | None, chosen: Sequence[str]
 ) -> Iterator[Table]:
     padded = False
-    for part in archive.namelist() if archive else []:
-        if archive and re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
-            _check_extent(upload.name, _pieces(archive, part))
-        elif archive and part == "xl/styles.xml":
-            formats = re.compile(f'formatCode="{_PADDING}"'.encode())
-            padded = any(map(formats.search, _pieces(archive, part)))
+    if archive:
+        for part in archive.namelist():
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                _check_extent(upload.name, _pieces(archive, part))
+            elif part == "xl/styles.xml":
+                padded = any(map(_PADDED_FORMAT.search, _pieces(archive, part)))
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(upload.data))
         for sheet in _sheets(upload.name, book, chosen):

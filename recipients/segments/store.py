@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from recipients.database import Database, execute, fetch_all, fetch_column
 from recipients.errors import ConflictError, InputError, NotFoundError, did_you_mean
-from recipients.lists import check_name
 from recipients.segments.compiling import Conditions
+from recipients.text import check_name
 
 
 @dataclass(frozen=True)

@@ -272,3 +272,10 @@ def test_an_import_holds_up_neither_a_send_nor_an_unsubscribe(postroom, monkeypa
         go_on.set()
         importing.join()
     assert fields_of(postroom)["zoe@example.org"] == {"x": 1}
+
+
+def test_a_field_from_a_long_heading_can_be_edited(postroom):
+    name = "how_did_you_hear_of_us" * 5
+    load(postroom, f"email,{name}\na@example.org,Radio\n")
+    postroom.run("recipients", "edit", "a@example.org", "--field", f"{name}=A friend")
+    assert fields_of(postroom) == {"a@example.org": {name: "A friend"}}

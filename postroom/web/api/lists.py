@@ -10,7 +10,8 @@ from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import Given
 from postroom.web.site import Db
 from recipients import lists
-from recipients.lists import MAX_DESCRIPTION_LENGTH, MAX_NAME_LENGTH, ListChanges, ListSummary
+from recipients.lists import MAX_DESCRIPTION_LENGTH, ListChanges, ListSummary
+from recipients.text import MAX_NAME_LENGTH
 
 router = api_router("Lists")
 

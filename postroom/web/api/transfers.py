@@ -23,8 +23,9 @@ from recipients.errors import InputError
 from recipients.exporting import ExportFormat
 from recipients.fields import FieldType
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions
-from recipients.lists import check_name, find_list
+from recipients.lists import find_list
 from recipients.tables import MAX_COLUMNS, MAX_FILE_BYTES
+from recipients.text import check_name
 
 router = api_router("Imports and exports")
 

@@ -5,13 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Response
 
-from campaigns.images.store import (
-    MEDIA_TYPES,
-    image_by_key,
-    image_bytes,
-    nearest_rendition,
-    uploaded_image,
-)
+from campaigns.images.store import MEDIA_TYPES, image_by_key, image_bytes, nearest_rendition
+from campaigns.images.uploads import uploaded_image
 from postroom.web.site import Site
 
 _PATH = re.compile(r"([0-9a-f]+)/([1-9][0-9]{0,5})\.([a-z]+)")

@@ -13,7 +13,6 @@ from recipients.database import Database
 from recipients.errors import UnavailableError
 from recipients.lists import open_lists
 from recipients.sign_ups import (
-    MAX_NAME_LENGTH,
     Application,
     BadEntryError,
     SignUp,
@@ -21,6 +20,7 @@ from recipients.sign_ups import (
     find_sign_up,
     request_sign_up,
 )
+from recipients.text import MAX_NAME_LENGTH
 
 log = logging.getLogger(__name__)
 

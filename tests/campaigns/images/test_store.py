@@ -7,7 +7,8 @@ import pytest
 
 from campaigns.images import store
 from campaigns.images.guessing import guess_for_next_upload
-from campaigns.images.store import image_bytes, image_path, produce, store_image, uploaded_image
+from campaigns.images.store import image_bytes, image_path, produce, store_image
+from campaigns.images.uploads import uploaded_image
 from tests.campaigns.images.pictures import jpeg, opened
 from tests.harness.driver import wait_until
 

@@ -13,13 +13,12 @@ from postroom.web.admin.view import View
 from recipients.consent import Status
 from recipients.database import Database
 from recipients.errors import InputError
-from recipients.fields import FieldType
+from recipients.fields import FieldType, field_name
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions
 from recipients.importing.proposals import Decision, Proposal, Use, as_decided
 from recipients.importing.questions import Question
-from recipients.lists import check_name
-from recipients.tables import field_name
 from recipients.tags import join_tags
+from recipients.text import check_name
 
 Choice = TypeVar("Choice", bound=StrEnum)
 

@@ -24,8 +24,9 @@ from recipients.database import Database
 from recipients.errors import ConflictError, InputError, NotFoundError
 from recipients.fields import field_types
 from recipients.importing.options import ImportOptions
-from recipients.lists import MAX_NAME_LENGTH, all_lists
+from recipients.lists import all_lists
 from recipients.tables import MAX_FILE_BYTES
+from recipients.text import MAX_NAME_LENGTH
 
 router = APIRouter(prefix="/import")
 

@@ -17,7 +17,7 @@ from campaigns.editing.store import (
     open_editing,
     save_manuscript,
 )
-from campaigns.images.store import upload_names
+from campaigns.images.uploads import upload_names
 from campaigns.library import layout_names
 from campaigns.store import ON_ITS_WAY, State, all_campaigns
 from delivery.reports.standings import standing_of
