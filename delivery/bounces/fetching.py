@@ -16,7 +16,7 @@ from delivery.bounces.anatomy import MAX_MESSAGE_BYTES, TOO_LARGE, UnreadableErr
 from delivery.bounces.files import Found
 from delivery.bounces.importing import Importer
 from delivery.bounces.recording import Reading
-from delivery.faults.classifier import printable
+from delivery.faults.classifier import error_text
 from delivery.settings import DeliverySettings
 from delivery.settings.bounces import ImapSettings
 from recipients.errors import InputError, UnavailableError
@@ -80,7 +80,7 @@ def _session(account: ImapSettings, tls: ssl.SSLContext) -> Iterator[imaplib.IMA
         yield imap
         imap.logout()  # Not CLOSE, which would expunge what someone else has marked as deleted.
     except (imaplib.IMAP4.error, OSError) as error:
-        said = printable(str(error).replace(password, "[hidden]"))
+        said = error_text(str(error).replace(password, "[hidden]"))
         raise UnavailableError(f"Cannot fetch bounces from {host}, port {port}: {said}") from None
     finally:
         with suppress(OSError):

@@ -11,7 +11,7 @@ from delivery.bounces.files import Found
 from delivery.bounces.findings import Bounce
 from delivery.bounces.reading import read_bounce
 from delivery.bounces.recording import Reading, Recorder
-from delivery.faults.classifier import printable
+from delivery.faults.classifier import error_text
 from delivery.settings import DeliverySettings
 from recipients.database import Database
 
@@ -38,4 +38,4 @@ class Importer(Recorder):
                 yield name, read_bounce(message)
             except UnreadableError as error:
                 self.tally.skipped += 1
-                log.warning("Skipped %s. %s", printable(name), error)
+                log.warning("Skipped %s. %s", error_text(name), error)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from campaigns.links import Signer
 from delivery.bounces.findings import Bounce, Kind
 from delivery.bounces.tying import Tied, tie
-from delivery.faults.classifier import Reason, printable
+from delivery.faults.classifier import Reason, error_text
 from delivery.providers import OTHER
 from delivery.settings import DeliverySettings
 from recipients.database import Database, fetch_column, fetch_value
@@ -83,14 +83,14 @@ def _reading(tied: Tied) -> Reading:
     # An address that Postroom would not accept is still worth showing.
     email = tied.address.email if tied.address else next(iter(said.addresses), None)
     return Reading(
-        printable(tied.source),
+        error_text(tied.source),
         email,
         said.kind,
         said.smtp_code,
         said.enhanced_code,
         tied.matched,
         said.reason,
-        printable(said.error),
+        error_text(said.error),
     )
 
 

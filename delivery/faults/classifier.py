@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from delivery.smtp.dialogue import Refusal, Stage
+from recipients.text import printable
 
 MAX_ERROR_CHARACTERS = 2000
 
@@ -53,7 +54,7 @@ class Fault:
 
     @classmethod
     def ours(cls, reason: Reason, error: str) -> "Fault":
-        return cls(reason, None, None, printable(error))
+        return cls(reason, None, None, error_text(error))
 
 
 # Not part of an IP address or a version number.
@@ -61,14 +62,13 @@ _ENHANCED_CODE = re.compile(r"(?<![\d.])[45]\.\d{1,2}\.\d{1,3}(?!\.?\d)")
 _CONTINUATION = re.compile(r"(?:^| )[45]\d\d[- ](?:[45]\.\d{1,2}\.\d{1,3} )?")
 # An address or link may hold any word, such as spam.fan@example.org.
 _NOT_WORDS = re.compile(r"(?<!\S)\S*(?:@|://)\S*")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _REPLY_CODE = re.compile(
     r"(?<![\w./=+-])(?:4[25]|5[0-57])\d(?=[ :,-]|$)(?! (?:hours|minutes|bytes))"
 )
 
 
 def classify(refusal: Refusal) -> Fault:
-    error = printable(refusal.text)
+    error = error_text(refusal.text)
     found = _ENHANCED_CODE.search(error) if refusal.code else None
     enhanced = found[0] if found else None
     return Fault(
@@ -113,7 +113,7 @@ def classify_report(
 
 
 def _one_line(text: str) -> str:
-    return printable(" ".join(text[: 2 * MAX_ERROR_CHARACTERS].split()))
+    return error_text(" ".join(text[: 2 * MAX_ERROR_CHARACTERS].split()))
 
 
 def _words(enhanced: str | None, error: str) -> str:
@@ -174,6 +174,6 @@ def _rules(section: str) -> list[tuple[re.Pattern[str], Reason]]:
     return [(re.compile("|".join(r["words"])), Reason(r["reason"])) for r in _patterns()[section]]
 
 
-def printable(text: str) -> str:
-    """Safe to store and to show on a terminal."""
-    return _CONTROLS.sub(" ", text[:MAX_ERROR_CHARACTERS])
+def error_text(text: str) -> str:
+    """Short enough and safe to store and to show on a terminal."""
+    return printable(text[:MAX_ERROR_CHARACTERS])

@@ -18,6 +18,7 @@ from recipients.errors import (
     TooOftenError,
     UnavailableError,
 )
+from recipients.validation import as_sentence
 
 log = logging.getLogger(__name__)
 
@@ -83,4 +84,4 @@ def _sentence(fault: Mapping[str, Any]) -> str:
         return "Send JSON, with the header Content-Type: application/json."
     if fault["type"] == "extra_forbidden":
         return "This is not a known key."
-    return f"{fault['msg'].removeprefix('Value error, ').rstrip('.')}."
+    return as_sentence(fault["msg"])

@@ -9,6 +9,7 @@ from recipients.errors import InputError
 from recipients.fields import FieldType, field_types
 from recipients.tables import cell_text
 from recipients.tags import split_tags
+from recipients.text import with_newlines
 
 _PREFIX = "field."
 _USUAL_FIELDS = 8
@@ -45,7 +46,7 @@ def field_controls(
 
 def changed_fields(view: View) -> dict[str, str]:
     """Only those that were typed in, so that a form which was open for long undoes nothing."""
-    typed = {key: _lines(view.text(key)) for key in view.form if key.startswith(_PREFIX)}
+    typed = {key: with_newlines(view.text(key)) for key in view.form if key.startswith(_PREFIX)}
     changed = {
         key.removeprefix(_PREFIX): text
         for key, text in typed.items()
@@ -62,9 +63,4 @@ def tags_typed(view: View, name: str = "tags") -> list[str]:
 
 
 def _version(text: str) -> str:
-    return version_of(_lines(text))
-
-
-def _lines(text: str) -> str:
-    """A browser sends each line break as CRLF."""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return version_of(with_newlines(text))  # A browser sends each line break as CRLF.
