@@ -26,7 +26,8 @@ def init() -> None:
     click.echo(
         f"Settings:         {settings}\n"
         f"Starter campaign: {campaign}\n\n"
-        "Set public_url and your relay in the settings, and your address in campaign.toml. Then:\n"
+        "Set public_url and your relay in the settings, your From address in campaign.toml,\n"
+        "and your postal address in footer.html. Then:\n"
         "  postroom recipients import readers.csv --list readers\n"
         f"  postroom campaign add {shlex.quote(str(campaign))}\n"
         "  postroom campaign schedule welcome\n"
