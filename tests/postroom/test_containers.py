@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -100,3 +101,12 @@ def test_compose_reads_its_file_and_each_command_exists(bare):
     services = yaml.safe_load(subprocess.check_output(command, cwd=bare.path))["services"]
     for name in ("web", "worker"):
         assert "Usage:" in bare.run(*services[name]["command"], "--help").stdout
+
+
+def test_postroom_takes_the_variables_that_the_manual_gives_to_compose(bare, monkeypatch):
+    manual = (DEPLOY.parent / "docs/deploying.md").read_text()
+    for name, value in re.findall(r"^(POSTROOM_\w+)=(.*)", manual, re.MULTILINE):
+        monkeypatch.setenv(name, value)
+    settings = load_settings(bare.home)
+    assert settings.relays["main"].host == "smtp.example.com"
+    assert list(map(str, settings.web.trusted_proxies)) == ["172.16.0.0/12"]
