@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from campaigns.checking.findings import Finding
 from campaigns.store import Campaign
+from delivery.ledger import Totals
 from delivery.monitoring.health import Health
 from delivery.monitoring.heartbeat import fresh_workers, last_seen
-from delivery.reports.standings import Standing
+from delivery.reports.standings import Standing, standing_of
+from postroom.words import iso_time
 from recipients.database import Database
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class CampaignSummary:
+class _CampaignHeading:
     name: str
     state: str
     revision: int
@@ -24,33 +26,29 @@ class CampaignSummary:
     expires_at: str | None
     timezone: str | None
     pause_reason: str | None
-    audience: int
-    pending: int
-    sent: int
-    waiting: int
-    failed: int
-    skipped: int
-    possibly_duplicated: int
+
+
+@dataclass(frozen=True)
+class CampaignSummary(Totals, _CampaignHeading):
+    """How far a campaign has come. Times have the offset of its zone."""
 
 
 def campaign_summary(standing: Standing) -> CampaignSummary:
+    campaign = standing.campaign
     return CampaignSummary(
-        standing.campaign.name,
-        standing.state,
-        standing.campaign.revision,
-        **_timing(standing.campaign),
+        name=campaign.name,
+        state=standing.state,
+        revision=campaign.revision,
+        send_at=iso_time(campaign.send_at, campaign.zone),
+        expires_at=iso_time(campaign.expires_at, campaign.zone),
+        timezone=campaign.timezone,
         pause_reason=standing.pause_reason,
         **vars(standing.totals),
     )
 
 
-def _timing(campaign: Campaign) -> dict[str, Any]:
-    """Times have the offset of the campaign's zone."""
-    moments = {"send_at": campaign.send_at, "expires_at": campaign.expires_at}
-    return {
-        key: moment and moment.astimezone(campaign.zone).isoformat(timespec="seconds")
-        for key, moment in moments.items()
-    } | {"timezone": campaign.timezone}
+def summary_of(db: Database, campaign: Campaign) -> CampaignSummary:
+    return campaign_summary(standing_of(db, campaign))
 
 
 @dataclass(frozen=True)

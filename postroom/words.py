@@ -1,6 +1,7 @@
-"""Numbers in words, for terminals and pages alike."""
+"""Numbers and times as text, for terminals and pages alike."""
 
-from datetime import timedelta
+from collections import Counter
+from datetime import datetime, timedelta, tzinfo
 
 
 def duration(length: timedelta) -> str:
@@ -12,3 +13,15 @@ def duration(length: timedelta) -> str:
 
 def counted(number: int, singular: str, plural: str | None = None) -> str:
     return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def iso_time(moment: datetime | None, zone: tzinfo) -> str | None:
+    return moment.astimezone(zone).isoformat(timespec="seconds") if moment else None
+
+
+def left_out_sentences(by_obstacle: Counter[str]) -> list[str]:
+    """Of the queue entries that an action has passed over. The most frequent obstacle comes first."""
+    return [
+        f"{count:,} left out, as {'it' if count == 1 else 'each'} {obstacle}."
+        for obstacle, count in by_obstacle.most_common()
+    ]

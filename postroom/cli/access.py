@@ -8,7 +8,7 @@ from postroom.access import audit, tokens, users
 from postroom.access.invitations import invite
 from postroom.access.scopes import TOKEN_SCOPES, Role
 from postroom.cli.base import Command, Group, confirm, database, home, json_option, yes_option
-from postroom.cli.output import print_json, print_table
+from postroom.cli.output import print_listing
 from recipients.database import Database
 from recipients.errors import InputError
 
@@ -77,9 +77,11 @@ def delete(name: str, yes: bool) -> None:
 def list_users(as_json: bool) -> None:
     """Show the users and their roles."""
     found = users.all_users(database())
-    print_json(iter(found)) if as_json else print_table(
+    print_listing(
+        found,
+        as_json,
         ["User", "Role", "Last signed in"],
-        ([each.name, each.role, each.signed_in_at] for each in found),
+        lambda each: [each.name, each.role, each.signed_in_at],
     )
 
 
@@ -101,9 +103,11 @@ def _link(db: Database, invited: users.User) -> str:
 def audit_log(limit: int, as_json: bool) -> None:
     """Show what users and tokens have done, the newest first."""
     entries = audit.audit_entries(database(), limit)
-    print_json(iter(entries)) if as_json else print_table(
+    print_listing(
+        entries,
+        as_json,
         ["When", "Who", "What", "Of"],
-        ([each.made_at, each.actor, each.action, each.subject] for each in entries),
+        lambda each: [each.made_at, each.actor, each.action, each.subject],
     )
 
 
@@ -134,9 +138,11 @@ def create(name: str, scopes: tuple[str, ...]) -> None:
 def list_tokens(as_json: bool) -> None:
     """Show the tokens' names and scopes."""
     found = tokens.all_tokens(database())
-    print_json(iter(found)) if as_json else print_table(
+    print_listing(
+        found,
+        as_json,
         ["Token", "Made", "Last used", "Scopes"],
-        ([each.name, each.created_at, each.used_at, " ".join(each.scopes)] for each in found),
+        lambda each: [each.name, each.created_at, each.used_at, " ".join(each.scopes)],
     )
 
 

@@ -1,4 +1,4 @@
-"""What all commands share: `--home`, before or after the command's name, and asking first."""
+"""What commands share: `--home`, before or after the command's name, and other options."""
 
 import sys
 from pathlib import Path
@@ -51,6 +51,16 @@ def confirm(question: str, yes: bool) -> None:
     if not sys.stdin.isatty():
         raise InputError(f"{question} There is no terminal to ask on, so give --yes.")
     click.confirm(question, abort=True, err=True)
+
+
+def read_pairs(
+    _: click.Context, option: click.Parameter, given: tuple[str, ...], *, at_last_sign: bool = False
+) -> dict[str, str]:
+    """The callback of a repeated NAME=VALUE. The value may hold "=", or `at_last_sign` the name."""
+    if not all("=" in each for each in given):
+        raise click.BadParameter(f"write it as {option.metavar}.")
+    split = str.rpartition if at_last_sign else str.partition
+    return {name: value for name, _, value in (split(each, "=") for each in given)}
 
 
 def _choose_home(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:

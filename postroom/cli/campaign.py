@@ -87,9 +87,10 @@ def audience(name: str, as_json: bool) -> None:
     """Count who would get the campaign if it started now, step by step."""
     db = database()
     found = find_campaign(db, name)
-    print_json(count_audience(db, found.audience)) if as_json else click.echo(
-        scheduling.audience_steps(db, found)
-    )
+    if as_json:
+        print_json(count_audience(db, found.audience))
+    else:
+        click.echo(scheduling.audience_steps(db, found))
 
 
 @campaign.command()

@@ -13,7 +13,7 @@ import click
 from campaigns.store import find_campaign
 from delivery.dkim.signing import Keyring
 from postroom.cli.base import Command, database, home, json_option
-from postroom.cli.output import print_json, printable
+from postroom.cli.output import print_facts, print_json, printable
 from postroom.summaries import check_summary
 from postroom.words import counted
 from recipients.errors import InputError, UnavailableError
@@ -118,8 +118,7 @@ def print_check(check: "Check") -> None:
         "Empty fields": ", ".join(empty) or "none",
         "Finishes": finish or "as fast as the relay takes it, since no rate limit applies",
     }
-    for label, figure in figures.items():
-        click.echo(f"{label + ':':<14}{figure}")
+    print_facts(figures)
     for each in result.findings:
         whom = f" ({counted(each.recipients, 'recipient')}" if each.recipients else ""
         whom += f", such as {each.example})" if each.example else ")" * bool(whom)

@@ -6,7 +6,7 @@ import click
 
 from campaigns.images.uploads import delete_upload, list_uploads, upload_files
 from postroom.cli.base import Group, confirm, database, json_option, yes_option
-from postroom.cli.output import print_json, print_table
+from postroom.cli.output import print_listing
 
 
 @click.group(cls=Group)
@@ -32,23 +32,19 @@ def upload(files: tuple[Path, ...], name: str | None) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """Show the uploads, and the widths in which each exists."""
-    uploads = list_uploads(database())
-    if as_json:
-        print_json(iter(uploads))
-    elif uploads:
-        rows = (
-            (
-                each.name,
-                f"{each.width} × {each.height}",
-                each.bytes,
-                each.uploaded_at,
-                ", ".join(map(str, each.renditions)),
-            )
-            for each in uploads
-        )
-        print_table(["Name", "Pixels", "Bytes", "Uploaded", "Renditions"], rows)
-    else:
-        click.echo("There are no uploaded images yet.")
+    print_listing(
+        list_uploads(database()),
+        as_json,
+        ["Name", "Pixels", "Bytes", "Uploaded", "Renditions"],
+        lambda each: [
+            each.name,
+            f"{each.width} × {each.height}",
+            each.bytes,
+            each.uploaded_at,
+            ", ".join(map(str, each.renditions)),
+        ],
+        "There are no uploaded images yet.",
+    )
 
 
 @image.command()

@@ -6,7 +6,7 @@ import click
 
 from campaigns.library import share_files, shared_source, shared_templates, unshare
 from postroom.cli.base import Group, confirm, database, json_option, yes_option
-from postroom.cli.output import print_json, print_table
+from postroom.cli.output import print_listing
 
 
 @click.group(cls=Group)
@@ -26,10 +26,9 @@ def add(files: tuple[Path, ...]) -> None:
 def list_(as_json: bool) -> None:
     """Show the stored and the built-in ones."""
     found = shared_templates(database())
-    if as_json:
-        print_json(iter(found))
-    else:
-        print_table(["Name", "Stored"], ([e.name, e.updated_at or "built in"] for e in found))
+    print_listing(
+        found, as_json, ["Name", "Stored"], lambda e: [e.name, e.updated_at or "built in"]
+    )
 
 
 @layout.command()

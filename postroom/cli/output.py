@@ -5,12 +5,14 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import chain, islice
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+Item = TypeVar("Item")
 
 _ROWS_TO_MEASURE = 1000
 _ITEMS_IN_A_PIECE = 500
@@ -38,6 +40,28 @@ def print_table(
 
     click.secho(line(header), bold=True)
     sys.stdout.writelines(line(row) + "\n" for row in chain(first, rows))
+
+
+def print_listing(
+    items: Sequence[Item],
+    as_json: bool,
+    header: Sequence[str],
+    row: Callable[[Item], Sequence[object]],
+    if_none: str = "",
+) -> None:
+    if as_json:
+        print_json(iter(items))
+    elif items or not if_none:
+        print_table(header, map(row, items))
+    else:
+        click.echo(if_none)
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """One on each line, behind its label. Those that are empty are left out."""
+    for label, fact in facts.items():
+        if fact:
+            click.echo(f"{label + ':':<14}{fact}")
 
 
 def print_json(value: object) -> None:

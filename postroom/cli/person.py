@@ -17,7 +17,10 @@ from recipients.addresses import parse_address
 def show(email: str, as_json: bool) -> None:
     """Show a person's data, consent and mails. With --json: all that is stored about them."""
     history = history_of(database(), email)
-    print_json(history) if as_json else _as_tables(history)
+    if as_json:
+        print_json(history)
+    else:
+        _as_tables(history)
 
 
 @click.command(cls=Command)

@@ -24,9 +24,9 @@ from delivery.queue.entries import (
 )
 from delivery.singles.payloads import load_payload
 from postroom.cli.base import Group, confirm, database, home, json_option, yes_option
-from postroom.cli.output import local_time, print_json, print_table
+from postroom.cli.output import local_time, print_facts, print_json, print_table
 from postroom.tasks.store import forget_old_tasks
-from postroom.words import counted
+from postroom.words import counted, left_out_sentences
 
 _ID = click.IntRange(1, 2**63 - 1)
 _FILTERS = [
@@ -34,7 +34,7 @@ _FILTERS = [
     click.option("--campaign", metavar="NAME"),
     click.option("--single-mails", is_flag=True, help="Only those of no campaign."),
     click.option("--status", type=click.Choice([*map(str, EntryStatus)], case_sensitive=False)),
-    click.option("--smtp-code", "--code", type=click.IntRange(400, 599), metavar="CODE"),
+    click.option("--smtp-code", type=click.IntRange(400, 599), metavar="CODE"),
     click.option(
         "--reason",
         type=click.Choice([*map(str, Reason)], case_sensitive=False),
@@ -51,16 +51,10 @@ def _selecting(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_selection(**given: Any) -> None:
-        command(
-            Selection(
-                **{
-                    each.name: given.pop(each.name)
-                    for each in fields(Selection)
-                    if each.name in given
-                }
-            ),
-            **given,
-        )
+        chosen = {
+            each.name: given.pop(each.name) for each in fields(Selection) if each.name in given
+        }
+        command(Selection(**chosen), **given)
 
     return functools.reduce(lambda function, add: add(function), reversed(_FILTERS), with_selection)
 
@@ -124,7 +118,7 @@ def show(entry_id: int, message: bool, as_json: bool) -> None:
             "Reason": entry.reason,
             "Last error": entry.error,
         }
-        click.echo("\n".join(f"{name + ':':<14}{fact}" for name, fact in facts.items() if fact))
+        print_facts(facts)
         for each in attempts:
             click.echo(f"\nAttempt {each.number}, {local_time(each.made_at)}, to {each.email}")
             click.echo(f"  {each.error}")
@@ -181,6 +175,7 @@ def ack(selection: Selection) -> None:
     _tell(actions.acknowledge(database(), selection), "acknowledged")
 
 
+# It never asks, but takes --yes like every other command that drops data.
 @queue.command()
 @click.option("--yes", "-y", is_flag=True, hidden=True, expose_value=False)
 def cleanup() -> None:
@@ -215,5 +210,5 @@ def _delete(selection: Selection, yes: bool) -> None:
 
 def _tell(done: actions.Done, what: str) -> None:
     click.echo(f"{counted(done.entries, 'entry', 'entries')} {what}.")
-    for obstacle, count in done.left_out.most_common():
-        click.echo(f"{count:,} left out, as {'it' if count == 1 else 'each'} {obstacle}.")
+    for sentence in left_out_sentences(done.left_out):
+        click.echo(sentence)

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import click
 
-from postroom.cli.base import Group, database, json_option
-from postroom.cli.output import print_json, print_table
+from postroom.cli.base import Group, database, json_option, read_pairs
+from postroom.cli.exporting import export
+from postroom.cli.importing import import_
+from postroom.cli.output import print_json, print_listing, print_table
 from postroom.cli.person import erase, show
-from postroom.cli.segment import count_sentence
-from postroom.cli.transfer import export, import_
+from postroom.cli.segment import print_count
 from recipients import consent
 from recipients.editing import Changes, add_recipient, edit_recipient
 from recipients.fields import field_types
@@ -23,19 +24,13 @@ def recipients() -> None:
     """Import, find, change and unsubscribe people."""
 
 
-def _pairs(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("write it as NAME=VALUE.")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
 def _with_fields_and_tags(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--tag", "tags", multiple=True, metavar="TAG")(command)
     return click.option(
         "--field",
         "fields",
         multiple=True,
-        callback=_pairs,
+        callback=read_pairs,
         metavar="NAME=VALUE",
         help="An empty value takes the field away.",
     )(command)
@@ -98,22 +93,16 @@ def search(
     """Find people by parts of their address or fields, or by a filter."""
     db, wanted = database(), Search(" ".join(words), text, segment, list_name)
     if count:
-        total = count_recipients(db, wanted)
-        print_json(total) if as_json else click.echo(count_sentence(total))
+        print_count(count_recipients(db, wanted), as_json)
         return
     found = find_recipients(db, wanted, limit + 1)
-    if as_json:
-        print_json(iter(found[:limit]))
-    elif found:
-        print_table(
-            ["Recipient", "Status", "Tags", "Fields"],
-            (
-                [p.email, p.status, ", ".join(p.tags), ", ".join(map(str, p.fields.values()))]
-                for p in found[:limit]
-            ),
-        )
-    else:
-        click.echo("Nobody fits.")
+    print_listing(
+        found[:limit],
+        as_json,
+        ["Recipient", "Status", "Tags", "Fields"],
+        lambda p: [p.email, p.status, ", ".join(p.tags), ", ".join(map(str, p.fields.values()))],
+        "Nobody fits.",
+    )
     if len(found) > limit:
         click.echo(f"These are the first {limit:,}. --limit shows more, and --count all.", err=True)
 
@@ -147,17 +136,12 @@ def resubscribe(email: str, list_name: str | None, reason: str) -> None:
 @json_option
 def lists(as_json: bool) -> None:
     """Show the lists, with how many are on each."""
-    summaries = list_summaries(database())
-    if as_json:
-        print_json(iter(summaries))
-    else:
-        print_table(
-            ["List", "Recipients", "Mailable", "Unconfirmed", "Title", "Sign-up"],
-            (
-                [e.name, e.recipients, e.mailable, e.unconfirmed, e.title, "open" * e.is_open]
-                for e in summaries
-            ),
-        )
+    print_listing(
+        list_summaries(database()),
+        as_json,
+        ["List", "Recipients", "Mailable", "Unconfirmed", "Title", "Sign-up"],
+        lambda e: [e.name, e.recipients, e.mailable, e.unconfirmed, e.title, "open" * e.is_open],
+    )
 
 
 @recipients.command()
@@ -165,4 +149,7 @@ def lists(as_json: bool) -> None:
 def fields(as_json: bool) -> None:
     """Show the fields and their types."""
     types = field_types(database())
-    print_json(types) if as_json else print_table(["Field", "Type"], types.items())
+    if as_json:
+        print_json(types)
+    else:
+        print_table(["Field", "Type"], types.items())

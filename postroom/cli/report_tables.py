@@ -15,13 +15,12 @@ from delivery.reports.report import Report
 from delivery.reports.results import Result
 from delivery.reports.timelines import Timeline
 from postroom.cli.output import print_table, printable
-from postroom.cli.scheduling import expiry_sentence
+from postroom.cli.scheduling import FIGURES, expiry_sentence
 from postroom.reporting.shapes import clock
 from postroom.reporting.words import by_reason, providers_in_words, rate_in_words, step_name
 from postroom.words import counted
 from recipients.database import Database
 
-_FIGURES = ["audience", "pending", "sent", "waiting", "failed", "skipped"]
 _RECIPIENTS_SHOWN = 20
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -30,7 +29,7 @@ def print_report(db: Database, report: Report) -> None:
     result = report.result
     campaign, totals = result.standing.campaign, result.standing.totals
     _print_heading(report)
-    _table([name.capitalize() for name in _FIGURES], [[vars(totals)[name] for name in _FIGURES]])
+    _table([name.capitalize() for name in FIGURES], [[vars(totals)[name] for name in FIGURES]])
     if totals.possibly_duplicated:
         mails = counted(totals.possibly_duplicated, "mail")
         click.echo(f"{mails} may have arrived twice: the relay did not confirm the first copy.")

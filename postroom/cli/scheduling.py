@@ -17,6 +17,8 @@ from postroom.words import counted, duration
 from recipients.audience import count_audience
 from recipients.database import Database
 
+FIGURES = ("audience", "pending", "sent", "waiting", "failed", "skipped")
+
 
 @click.command(cls=Command)
 @click.argument("name")
@@ -134,15 +136,14 @@ def expiry_sentence(standing: Standing) -> str | None:
 
 
 def _print_standings(standings: list[Standing]) -> None:
-    figures = ["audience", "pending", "sent", "waiting", "failed", "skipped"]
     print_table(
-        ["Campaign", "State", "Scheduled for", *map(str.capitalize, figures)],
+        ["Campaign", "State", "Scheduled for", *map(str.capitalize, FIGURES)],
         (
             [
                 each.campaign.name,
                 each.state,
                 each.campaign.send_at and each.campaign.show(each.campaign.send_at),
-                *(vars(each.totals)[figure] for figure in figures),
+                *(vars(each.totals)[figure] for figure in FIGURES),
             ]
             for each in standings
         ),

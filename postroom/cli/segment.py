@@ -3,7 +3,7 @@
 import click
 
 from postroom.cli.base import Group, confirm, database, json_option, yes_option
-from postroom.cli.output import print_json, print_table
+from postroom.cli.output import print_json, print_listing
 from postroom.words import counted
 from recipients.searching import Count, Search, count_recipients
 from recipients.segments.store import all_segments, delete_segment, save_segment
@@ -25,7 +25,7 @@ def add(name: str, text: str) -> None:
     """
     db = database()
     save_segment(db, name, text)
-    click.echo(f'Saved "{name}". {count_sentence(count_recipients(db, Search(segment=name)))}')
+    click.echo(f'Saved "{name}". {_count_sentence(count_recipients(db, Search(segment=name)))}')
 
 
 @segment.command()
@@ -34,21 +34,20 @@ def add(name: str, text: str) -> None:
 @json_option
 def count(name: str, list_name: str | None, as_json: bool) -> None:
     """Count who is in a segment now."""
-    found = count_recipients(database(), Search(segment=name, list_name=list_name))
-    print_json(found) if as_json else click.echo(count_sentence(found))
+    print_count(count_recipients(database(), Search(segment=name, list_name=list_name)), as_json)
 
 
 @segment.command("list")
 @json_option
 def list_(as_json: bool) -> None:
     """Show the saved segments."""
-    segments = all_segments(database())
-    if as_json:
-        print_json(iter(segments))
-    elif segments:
-        print_table(["Segment", "Filter"], ([each.name, each.filter] for each in segments))
-    else:
-        click.echo("There are no segments yet. `postroom segment add NAME FILTER` saves one.")
+    print_listing(
+        all_segments(database()),
+        as_json,
+        ["Segment", "Filter"],
+        lambda each: [each.name, each.filter],
+        "There are no segments yet. `postroom segment add NAME FILTER` saves one.",
+    )
 
 
 @segment.command()
@@ -61,5 +60,12 @@ def delete(name: str, yes: bool) -> None:
     click.echo(f'Deleted the segment "{name}".')
 
 
-def count_sentence(found: Count) -> str:
+def print_count(found: Count, as_json: bool) -> None:
+    if as_json:
+        print_json(found)
+    else:
+        click.echo(_count_sentence(found))
+
+
+def _count_sentence(found: Count) -> str:
     return f"{counted(found.recipients, 'recipient')}, of whom {found.mailable:,} may be mailed."

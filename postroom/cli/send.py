@@ -12,7 +12,7 @@ from campaigns.singles.raw import draft_raw
 from delivery.queue.entries import EntryStatus
 from delivery.settings.queue import Mode
 from delivery.singles.sending import Receipt, send_single
-from postroom.cli.base import Command, database, home, json_option
+from postroom.cli.base import Command, database, home, json_option, read_pairs
 from postroom.cli.output import print_json
 from recipients.errors import UnavailableError
 from recipients.textfiles import read_bytes, read_text
@@ -32,7 +32,14 @@ _FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
 @click.option("--text", type=_FILE, help='The plain text. "-" is standard input.')
 @click.option("--html", type=_FILE, help="The HTML. Without --text, the text is made from it.")
 @click.option("--template", metavar="NAME", help="A stored template, in place of text and HTML.")
-@click.option("--value", "pairs", multiple=True, metavar="NAME=TEXT", help="For the template.")
+@click.option(
+    "--value",
+    "pairs",
+    multiple=True,
+    callback=read_pairs,
+    metavar="NAME=TEXT",
+    help="For the template.",
+)
 @click.option("--values", type=_FILE, help="For the template, as a JSON object.")
 @click.option("--attach", multiple=True, type=_FILE, help="May be repeated.")
 @click.option("--raw", is_flag=True, help="Send the whole message on standard input.")
@@ -50,7 +57,7 @@ def send(
     text: Path | None,
     html: Path | None,
     template: str | None,
-    pairs: tuple[str, ...],
+    pairs: dict[str, str],
     values: Path | None,
     attach: tuple[Path, ...],
     raw: bool,
@@ -71,8 +78,6 @@ def send(
         raise click.UsageError("A raw message brings its own subject, attachments and Reply-To.")
     if (pairs or values) and not template:
         raise click.UsageError("Values go with --template. --text and --html are sent as they are.")
-    if not all("=" in pair for pair in pairs):
-        raise click.UsageError("Write a value as NAME=TEXT.")
     if [text, html, values, *attach].count(Path("-")) > 1:
         raise click.UsageError("Only one option can read standard input.")
     db = database()
@@ -83,9 +88,10 @@ def send(
         from campaigns.singles.stored import draft_from_template, parse_values
 
         given = parse_values(read_text(values, MAX_MAIL_BYTES), values.name) if values else {}
-        given |= dict(pair.split("=", 1) for pair in pairs)
         url = home().settings.public_url
-        draft = draft_from_template(db, template, given, addressing, url, subject, attachments)
+        draft = draft_from_template(
+            db, template, given | pairs, addressing, url, subject, attachments
+        )
     else:
         plain, rich = (read_text(path, MAX_MAIL_BYTES) if path else None for path in (text, html))
         draft = draft_mail(

@@ -20,8 +20,6 @@ from postroom.cli.base import Command, database, home
 from recipients.database import Database
 from recipients.errors import UnavailableError
 
-SKIPPED = "Another send run is active. Skipped."
-
 _time_limit_option = click.option(
     "--time-limit",
     type=click.FloatRange(min=0, min_open=True),
@@ -94,17 +92,17 @@ def worker(time_limit: float | None, memory_limit: float, heartbeat_file: Path |
                 checked_at = inf
                 cycle.stop()
 
-    with stopped_by_signals(cycle):
+    with _stopped_by_signals(cycle):
         tally = work(home().connect, settings, cycle, each_second)
     _summarise(tally, began)
 
 
 def _run(db: Database, cycle: Cycle) -> None:
     began = time.monotonic()
-    with stopped_by_signals(cycle), _progress(db, cycle) as show:
+    with _stopped_by_signals(cycle), _progress(db, cycle) as show:
         tally = send_cycle(db, home().connect, home().settings, cycle, show)
     if tally is None:
-        click.echo(SKIPPED)
+        click.echo("Another send run is active. Skipped.")
         return
     _summarise(tally, began)
     if tally.troubles:
@@ -121,7 +119,7 @@ def _summarise(tally: Tally, began: float) -> None:
 
 
 @contextmanager
-def stopped_by_signals(cycle: Cycle) -> Iterator[None]:
+def _stopped_by_signals(cycle: Cycle) -> Iterator[None]:
     """The first SIGTERM or Ctrl-C lets the mails in flight finish. A second Ctrl-C does not."""
 
     def stop(number: int, _: object) -> None:

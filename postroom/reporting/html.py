@@ -3,31 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from delivery.reports.report import Report
 from postroom.reporting import charts, words
-from postroom.words import counted
+from postroom.templating import page_templates
 
 _HERE = Path(__file__).parent
 _STYLES = _HERE.parent / "web" / "admin" / "static"
 
-_pages = Environment(
-    loader=FileSystemLoader(_HERE / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+_pages = page_templates(_HERE / "pages")
 _pages.globals |= {
     "bar_chart": charts.bar_chart,
     "shares": charts.shares,
     "full_bar": charts.full_bar,
 }
 _pages.filters |= {
-    "number": "{:,}".format,
-    "counted": counted,
     "measure": "{:.2f}%".format,
     "percent": words.percent,
     "rate": words.rate_in_words,

@@ -15,6 +15,7 @@ from delivery.reports.outcomes import Outcome
 from delivery.reports.problems import Problem
 from delivery.reports.report import ProviderRow, Report
 from delivery.reports.results import Rate, Result, Tracked
+from postroom.words import iso_time
 
 LocalTime = Annotated[str, WithJsonSchema({"type": "string", "format": "date-time"})]
 Clock = Callable[[int | None], str | None]
@@ -99,15 +100,12 @@ def clock(zone: tzinfo) -> Clock:
 def result_json(result: Result) -> CampaignResult:
     standing, campaign = result.standing, result.standing.campaign
 
-    def local(moment: datetime | None) -> str | None:
-        return moment.astimezone(campaign.zone).isoformat(timespec="seconds") if moment else None
-
     return CampaignResult(
         campaign=campaign.name,
         state=standing.state,
-        send_at=local(campaign.send_at),
-        started_at=local(campaign.started_at),
-        expires_at=local(campaign.expires_at),
+        send_at=iso_time(campaign.send_at, campaign.zone),
+        started_at=iso_time(campaign.started_at, campaign.zone),
+        expires_at=iso_time(campaign.expires_at, campaign.zone),
         timezone=campaign.timezone,
         pause_reason=standing.pause_reason,
         rates=result.rates,

@@ -10,6 +10,7 @@ from delivery.reports.listing import Listed
 from delivery.reports.outcomes import Outcome
 from delivery.reports.results import Result
 from postroom.reporting.shapes import clock
+from postroom.words import iso_time
 from recipients.spreadsheet import csv_cell, write_csv
 
 _HEADER = "email,smtp_code,enhanced_code,reason,error,failed_at,kind,outcome,at,provider\r\n"
@@ -38,9 +39,8 @@ def results_csv(results: Iterable[Result]) -> str:
 
     def row(result: Result) -> list[object]:
         standing, campaign = result.standing, result.standing.campaign
-        started = campaign.started_at and campaign.started_at.astimezone(campaign.zone)
         about = [campaign.name, result.subject, standing.state]
-        when = started and started.isoformat(timespec="seconds")
+        when = iso_time(campaign.started_at, campaign.zone)
         return [*about, when, standing.totals.audience, *map(result.count, Outcome)]
 
     out = io.StringIO()

@@ -15,23 +15,26 @@ from delivery.preflight import (
     check_and_schedule,
     check_campaign,
 )
-from delivery.reports.standings import standing_of
 from postroom.access.scopes import Scope
-from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, check_summary
+from postroom.summaries import CampaignSummary, CheckSummary, check_summary, summary_of
 from postroom.tasks.running import Job, Work
 
 
 @dataclass(frozen=True)
-class CheckCampaign(Job):
-    kind = "check campaign"
+class _OnCampaign(Job):
     scope = Scope.CAMPAIGNS_WRITE
-    is_audited = False
 
     name: str
 
     @property
     def subject(self) -> str:
         return self.name
+
+
+@dataclass(frozen=True)
+class CheckCampaign(_OnCampaign):
+    kind = "check campaign"
+    is_audited = False
 
     def run(self, work: Work) -> CheckSummary:
         campaign = find_campaign(work.db, self.name)
@@ -45,18 +48,12 @@ class Scheduled:
 
 
 @dataclass(frozen=True)
-class ScheduleCampaign(Job):
+class ScheduleCampaign(_OnCampaign):
     kind = "schedule campaign"
-    scope = Scope.CAMPAIGNS_WRITE
 
-    name: str
     wish: Wish
     despite_errors: bool = False
     confirmed: Confirmed | None = None
-
-    @property
-    def subject(self) -> str:
-        return self.name
 
     def run(self, work: Work) -> Scheduled:
         settings = work.home.settings
@@ -71,7 +68,7 @@ class ScheduleCampaign(Job):
                 confirmed=self.confirmed,
                 progress=work.progress,
             )
-        summary = campaign_summary(standing_of(work.db, check.campaign))
+        summary = summary_of(work.db, check.campaign)
         return Scheduled(summary, check_summary(check))
 
 
@@ -100,7 +97,7 @@ class SaveCampaign(Job):
                 based_on=self.based_on,
                 progress=work.progress,
             )
-        return campaign_summary(standing_of(work.db, saved))
+        return summary_of(work.db, saved)
 
 
 @dataclass(frozen=True)
@@ -111,15 +108,8 @@ class Reviewed:
 
 
 @dataclass(frozen=True)
-class _OnManuscript(Job):
-    scope = Scope.CAMPAIGNS_WRITE
-
-    name: str
+class _OnManuscript(_OnCampaign):
     stamp: str
-
-    @property
-    def subject(self) -> str:
-        return self.name
 
 
 @dataclass(frozen=True)
@@ -147,7 +137,7 @@ class ApplyChanges(_OnManuscript):
                 despite_errors=self.despite_errors,
                 progress=work.progress,
             )
-        return campaign_summary(standing_of(work.db, saved))
+        return summary_of(work.db, saved)
 
 
 @contextmanager

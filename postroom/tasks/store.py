@@ -12,6 +12,7 @@ from recipients.database import (
     Lock,
     execute,
     fetch_all,
+    fetch_column,
     fetch_one,
     fetch_value,
     lock_transaction,
@@ -170,5 +171,5 @@ def _fail_the_dead(db: Database) -> None:
         WHERE finished_at IS NULL AND (started_at IS NOT NULL OR created_at < now() - interval '1 minute')
           AND id NOT IN (TABLE live_task)
     """
-    for (task_id,) in db.execute(query).fetchall():
+    for task_id in fetch_column(db, query):
         give_up(db, task_id)

@@ -5,11 +5,10 @@ import zlib
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from postroom.reporting.html import sections
 from postroom.reporting.words import percent
-from postroom.words import counted, duration
+from postroom.templating import page_templates
 
 _HERE = Path(__file__).parent
 _FILES = {path.name: path.read_bytes() for path in (_HERE / "static").iterdir()}
@@ -17,24 +16,12 @@ _VERSION = f"{zlib.crc32(b''.join(_FILES[name] for name in sorted(_FILES))):08x}
 
 router = APIRouter()
 
-templates = Environment(
-    loader=FileSystemLoader(_HERE / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
+templates = page_templates(_HERE / "pages")
 templates.globals |= {
     "static": lambda name: f"/app/static/{_VERSION}/{name}",
     "reports": sections(),
 }
-templates.filters |= {
-    "number": "{:,}".format,
-    "percent": percent,
-    "counted": counted,
-    "duration": duration,
-}
+templates.filters["percent"] = percent
 
 
 @router.get("/static/{version}/{name}")

@@ -6,12 +6,12 @@ from fastapi import Response
 from pydantic import Field
 
 from campaigns.schedule import Move, move, unschedule
-from campaigns.store import Campaign, find_campaign
+from campaigns.store import find_campaign
 from campaigns.timing import Wish
 from delivery import control
-from delivery.reports.standings import all_standings, standing_of
+from delivery.reports.standings import all_standings
 from postroom.access.scopes import Scope
-from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary
+from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, summary_of
 from postroom.tasks.checks import CheckCampaign, ScheduleCampaign, Scheduled
 from postroom.web.api.paging import Page, Paging
 from postroom.web.api.routing import api_router, briefly_with
@@ -20,7 +20,6 @@ from postroom.web.api.tasks import STILL_RUNNING, USUAL_WAIT_SECONDS, Wait, answ
 from postroom.web.guards import Actor, token_with
 from postroom.web.site import Db, TheSite
 from recipients.audience import AudienceCount, count_audience
-from recipients.database import Database
 
 router = api_router("Campaigns")
 
@@ -114,7 +113,3 @@ def resume_campaign(_: Writer, db: Db, name: str) -> CampaignSummary:
 def cancel_campaign(_: Writer, db: Db, name: str) -> CampaignSummary:
     """Skips everyone who has not been mailed yet. This is final."""
     return summary_of(db, control.cancel_campaign(db, name))
-
-
-def summary_of(db: Database, campaign: Campaign) -> CampaignSummary:
-    return campaign_summary(standing_of(db, campaign))

@@ -17,9 +17,9 @@ from delivery.preflight import check_and_add
 from delivery.singles.sending import Outcome
 from postroom.access import audit
 from postroom.access.scopes import Scope
-from postroom.summaries import CampaignSummary
+from postroom.summaries import CampaignSummary, summary_of
 from postroom.tasks.checks import SaveCampaign
-from postroom.web.api.campaigns import Reader, WaitingWriter, Writer, summary_of
+from postroom.web.api.campaigns import Reader, WaitingWriter, Writer
 from postroom.web.api.paging import Page, Paging
 from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import MAX_CONTENT_BYTES, Base64, Email, Given, Shown

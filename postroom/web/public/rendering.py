@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2 import pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from campaigns.mime.headers import parse_mailbox
 from postroom.settings import Settings
+from postroom.templating import page_templates
 from postroom.web.public.wording import WORDS, accepted, language_among
 from postroom.web.site import PRIVATE_HEADERS
 
@@ -48,14 +49,7 @@ def _say(context: Context, key: str, **values: object) -> Markup:
     return escape(WORDS[context["language"]][key]).format(**marked)
 
 
-_templates = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "pages"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+_templates = page_templates(Path(__file__).parent / "pages")
 _templates.globals["say"] = _say
 
 

@@ -222,7 +222,8 @@ def test_a_text_from_a_word_processor_is_not_pasted_as_its_picture(editing):
 
 def test_the_toolbar_writes_mjml_between_elements_and_html_inside_them(postroom, tab):
     def document(content):
-        return f"<mjml><mj-body><mj-section><mj-column>{content}</mj-column></mj-section></mj-body></mjml>"
+        section = f"<mj-section><mj-column>{content}</mj-column></mj-section>"
+        return f"<mjml><mj-body>{section}</mj-body></mjml>"
 
     def use(tool, place):
         select(body_of(tab), place)

@@ -16,12 +16,7 @@ from delivery.samples import MAX_TESTERS, send_test
 from delivery.singles.sending import Outcome
 from postroom.access import audit
 from postroom.access.scopes import Scope
-from postroom.web.admin.campaigns.finding import (
-    CampaignId,
-    QuietWriter,
-    Reader,
-    editing_at,
-)
+from postroom.web.admin.campaigns.finding import CampaignId, QuietWriter, Reader, editing_at
 from postroom.web.admin.campaigns.wording import Problem, plainly, problems_in
 from postroom.web.site import PRIVATE_HEADERS, Db
 from recipients.audience import count_audience

@@ -19,7 +19,7 @@ from postroom.web.admin.queue.filters import MAX_ID, Filtered, Filters
 from postroom.web.admin.queue.showing import whole_page
 from postroom.web.admin.view import View
 from postroom.web.site import Db
-from postroom.words import counted
+from postroom.words import counted, left_out_sentences
 from recipients.database import Database
 from recipients.errors import ForbiddenError, InputError, NotFoundError
 
@@ -125,7 +125,7 @@ def _do_now(view: View, db: Database, action: Action, selection: Selection) -> D
     if done.entries:
         return done
     if done.left_out:
-        raise InputError(f"Nothing was changed. {_left_out(done)}")
+        raise InputError(" ".join(["Nothing was changed.", *left_out_sentences(done.left_out)]))
     if action is Action.ACKNOWLEDGE:
         raise InputError("Only a failed delivery can be acknowledged, and only once.")
     raise NotFoundError("What you chose is no longer in the queue.")
@@ -133,11 +133,4 @@ def _do_now(view: View, db: Database, action: Action, selection: Selection) -> D
 
 def _in_words(action: Action, done: Done) -> str:
     deliveries = counted(done.entries, "delivery", "deliveries")
-    return f"{deliveries} {_RESULTS[action]}. {_left_out(done)}".strip()
-
-
-def _left_out(done: Done) -> str:
-    return " ".join(
-        f"{count:,} left out, as {'it' if count == 1 else 'each'} {reason}."
-        for reason, count in done.left_out.items()
-    )
+    return " ".join([f"{deliveries} {_RESULTS[action]}.", *left_out_sentences(done.left_out)])

@@ -1,55 +1,44 @@
-"""`recipients import` and `recipients export`"""
+"""`recipients import`"""
 
-import io
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO, cast, get_args
+from typing import Any, TextIO
 
 import click
 
-from postroom.cli.base import Command, database, json_option
+from postroom.cli.base import Command, database, json_option, read_pairs
 from postroom.cli.output import print_json, print_table, printable
 from postroom.words import counted
 from recipients.consent import Status
 from recipients.errors import InputError
-from recipients.exporting import ExportFormat, export_list
 from recipients.fields import RESERVED_NAMES, FieldType, field_name
 from recipients.importing.batches import NOT_UNDERSTOOD
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.run import ImportResult, MappedColumn, import_file
-from recipients.lists import find_list
 from recipients.tables import MAX_FILE_BYTES
 from recipients.textfiles import read_bytes
 
 _TYPOS_SHOWN = 20
 _FILE = click.Path(dir_okay=False, path_type=Path)
-_FORMATS = get_args(ExportFormat)
-
-list_option = click.option("--list", "list_name", required=True, metavar="NAME", help="The list.")
 
 
-def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    if any("=" not in each for each in given):
-        raise click.BadParameter(f"Write it as {option.metavar}.")
-    return {name: value for name, _, value in (each.rpartition("=") for each in given)}
+_column_pairs = partial(read_pairs, at_last_sign=True)  # A heading may hold "=".
 
 
 def _types(
     ctx: click.Context, option: click.Parameter, given: tuple[str, ...]
 ) -> dict[str, FieldType]:
     choice = click.Choice([kind.value for kind in FieldType])
-    pairs = _pairs(ctx, option, given).items()
+    pairs = _column_pairs(ctx, option, given).items()
     return {name: FieldType(choice.convert(kind, option, ctx)) for name, kind in pairs}
 
 
 @click.command("import", cls=Command)
 @click.argument("file", type=_FILE)
-@list_option
+@click.option("--list", "list_name", required=True, metavar="NAME", help="The list.")
 @click.option(
     "--dry-run", is_flag=True, help="Show the mapping and the counts, and change nothing."
 )
@@ -74,7 +63,7 @@ def _types(
     "--rename",
     multiple=True,
     metavar="COLUMN=FIELD",
-    callback=_pairs,
+    callback=_column_pairs,
     help="Store it as this field.",
 )
 @click.option(
@@ -144,28 +133,6 @@ def import_(
     )
 
 
-@click.command(cls=Command)
-@list_option
-@click.option(
-    "--output", "-o", type=_FILE, help="Write this file, in the format that its name ends in."
-)
-@click.option("--format", "form", type=click.Choice(_FORMATS), help="Default: csv.")
-@json_option
-def export(list_name: str, output: Path | None, form: str | None, as_json: bool) -> None:
-    """Print a list's members with their status, fields and tags, as CSV, xlsx or JSON."""
-    form = "json" if as_json else form or (output and output.suffix[1:].lower()) or "csv"
-    if form not in _FORMATS:
-        raise InputError(
-            f'An export cannot be "{form}". Choose with --format {"|".join(_FORMATS)}.'
-        )
-    if form == "xlsx" and not output and sys.stdout.isatty():
-        raise InputError("A workbook cannot be shown on a terminal. Add --output FILE.")
-    db = database()
-    mailing_list = find_list(db, list_name)
-    with _destination(output) as out:
-        export_list(db, mailing_list, cast(ExportFormat, form), out, as_file=bool(output))
-
-
 def _upload(path: Path) -> Upload:
     return Upload(
         "stdin" if str(path) == "-" else click.format_filename(path.name),
@@ -181,19 +148,6 @@ def _open_rejected(path: Path) -> TextIO:
             f"Cannot write the rejected rows to {path}: {error.strerror}. Nothing was imported. "
             "Choose another place with --rejected FILE."
         ) from None
-
-
-@contextmanager
-def _destination(path: Path | None) -> Iterator[TextIO]:
-    """An export that fails leaves an earlier file as it was."""
-    if path is None:
-        yield sys.stdout
-        return
-    with io.TextIOWrapper(tempfile.TemporaryFile(), encoding="utf-8", newline="") as draft:
-        yield draft
-        draft.seek(0)
-        with path.open("wb") as file:
-            shutil.copyfileobj(draft.buffer, file)
 
 
 @contextmanager
