@@ -46,7 +46,9 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Reached:
+    """How far an import has come, which is its task's result."""
+
     stage: Stage
     plan: Plan
     question: Question | None = None
@@ -54,7 +56,7 @@ class Standing:
     imported: Imported | None = None
 
 
-_STANDING = TypeAdapter(Standing)
+_REACHED = TypeAdapter(Reached)
 
 
 @dataclass(frozen=True)
@@ -75,35 +77,35 @@ class GuidedImport(Job):
         return self.stage is Stage.IMPORT
 
     @property
-    def first_result(self) -> Standing:
-        return Standing(self.stage, self.plan)
+    def first_result(self) -> Reached:
+        return Reached(self.stage, self.plan)
 
-    def run(self, work: Work) -> Standing:
+    def run(self, work: Work) -> Reached:
         plan = self.plan
         if self.stage is Stage.LOOK:
             work.progress("Reading")
             proposal = propose(upload_of(work.db, plan.file), plan.options.sheets)
             if plan.proposal:  # A workbook's sheets are listed only while none is chosen.
                 proposal = replace(proposal, sheets=plan.proposal.sheets)
-            return Standing(self.stage, replace(plan, proposal=proposal), proposal.question)
+            return Reached(self.stage, replace(plan, proposal=proposal), proposal.question)
         options = replace(plan.options, dry_run=self.stage is Stage.TRY)
         try:
             imported = Import(plan.file, plan.list_name, options, plan.unsubscribed).run(work)
         except QuestionError as error:
-            work.so_far(Standing(self.stage, plan, error.question))
+            work.so_far(Reached(self.stage, plan, error.question))
             raise
-        return Standing(self.stage, plan, imported=imported)
+        return Reached(self.stage, plan, imported=imported)
 
 
-def standing_of(task: Task) -> Standing:
-    return _STANDING.validate_python(task.result)
+def reached_by(task: Task) -> Reached:
+    return _REACHED.validate_python(task.result)
 
 
-def recent_imports(db: Database) -> list[tuple[Task, Standing]]:
+def recent_imports(db: Database) -> list[tuple[Task, Reached]]:
     """The last stage of each file, the newest first."""
-    found: dict[str, tuple[Task, Standing]] = {}
+    found: dict[str, tuple[Task, Reached]] = {}
     for task in latest_tasks(db, GuidedImport.kind, limit=_TASKS_SEARCHED):
         if task.result["plan"]["file"]["id"] not in found:
-            standing = standing_of(task)
-            found[standing.plan.file.id] = task, standing
+            reached = reached_by(task)
+            found[reached.plan.file.id] = task, reached
     return list(found.values())

@@ -6,20 +6,15 @@ The guard also writes the audit log, so that no route can forget to.
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from postroom.access import audit
 from postroom.access.scopes import Scope
-from postroom.access.tokens import use_token
-from postroom.web.site import Db
 from recipients.database import Database
 
 SAFE_METHODS = ("GET", "HEAD")
-bearer = HTTPBearer(scheme_name="token", auto_error=False)
 
 
 @dataclass
@@ -54,23 +49,3 @@ class Guard:
         if request.method not in SAFE_METHODS if self.audited is None else self.audited:
             action = request.scope["route"].name.replace("_", " ")
             await run_in_threadpool(audit.record, db, actor.name, action, actor.subject)
-
-
-class TokenGuard(Guard):
-    async def __call__(
-        self,
-        request: Request,
-        db: Db,
-        given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)],
-    ) -> AsyncIterator[Actor]:
-        token = await run_in_threadpool(use_token, db, given.credentials) if given else None
-        if not token:
-            advice = "Give a valid API token, in the header Authorization: Bearer TOKEN."
-            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
-        actor = Actor(f"token:{token.name}", frozenset(token.scopes))
-        async with self.admitting(request, db, actor):
-            yield actor
-
-
-def token_with(scope: Scope | None, *, audited: bool | None = None) -> Any:
-    return Depends(TokenGuard(scope, audited), scope="function")

@@ -60,9 +60,8 @@ async def _read_form(view: View) -> None:
     if site := headers.get("sec-fetch-site"):
         is_ours = site in ("same-origin", "none")
     else:
-        is_ours = "origin" not in headers or urlsplit(headers["origin"]).netloc == headers.get(
-            "host"
-        )
+        origin = headers.get("origin")
+        is_ours = origin is None or urlsplit(origin).netloc == headers.get("host")
     if not is_ours:
         raise HTTPException(403, _FORGED)
     view.form = await view.request.form(max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES)

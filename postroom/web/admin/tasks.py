@@ -1,21 +1,18 @@
 """Long work on a page. The page shows its progress, and is loaded again when it has ended."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Response
 
 from postroom.access.scopes import Scope
 from postroom.tasks.running import Job, start_task
 from postroom.tasks.store import Task, TaskState, find_task
 from postroom.web.admin.guard import AnyUser
 from postroom.web.admin.view import View
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database
 from recipients.errors import NotFoundError
 
 router = APIRouter()
-
-TaskId = Annotated[int, Path(ge=1, le=2**31 - 1)]
 
 
 def start(view: View, db: Database, job: Job) -> int:
@@ -32,7 +29,7 @@ def task_for(view: View, db: Database, task_id: int, *kinds: type[Job]) -> Task:
 
 
 @router.get("/tasks/{task_id}")
-def task_progress(view: AnyUser, db: Db, task_id: TaskId) -> Response:
+def task_progress(view: AnyUser, db: Db, task_id: Id) -> Response:
     task = task_for(view, db, task_id)
     if task.state is not TaskState.RUNNING:
         return Response(status_code=205)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
+from typing import IO
 from urllib.parse import quote, unquote, urlencode
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
-from starlette.datastructures import FormData
+from starlette.datastructures import FormData, UploadFile
 
 from postroom.access.users import User
 from postroom.web.admin.templates import templates
@@ -39,6 +40,18 @@ Values = Mapping[str, object]
 
 def version_of(state: object) -> str:
     return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+
+
+def with_query(path: str, parameters: Values) -> str:
+    """Without those that are None or empty."""
+    query = urlencode({key: value for key, value in parameters.items() if value not in (None, "")})
+    return f"{path}?{query}" if query else path
+
+
+@dataclass(frozen=True)
+class GivenFile:
+    name: str
+    content: IO[bytes]
 
 
 class RefusedFormError(InputError):
@@ -88,6 +101,13 @@ class View:
     def texts(self, name: str) -> list[str]:
         return [each for each in self.form.getlist(name) if isinstance(each, str)]
 
+    def file(self, name: str) -> GivenFile | None:
+        """A browser sends a nameless one if none was chosen."""
+        given = self.form.get(name)
+        if isinstance(given, UploadFile) and given.filename:
+            return GivenFile(given.filename, given.file)
+        return None
+
     def typed(self, name: str, usual: object) -> object:
         return self.text(name) if self.error and name in self.form else usual
 
@@ -96,9 +116,7 @@ class View:
 
     def here(self, **changes: object) -> str:
         """This page's address with those parameters changed. None takes one away."""
-        wanted: Values = {**self.request.query_params, **changes}
-        query = urlencode({key: value for key, value in wanted.items() if value not in (None, "")})
-        return f"{quote(self.request.url.path)}?{query}".rstrip("?")
+        return with_query(quote(self.request.url.path), {**self.request.query_params, **changes})
 
     def time(self, moment: datetime, zone: tzinfo | None = None) -> str:
         local = moment.astimezone(zone or self.site.zone)

@@ -19,7 +19,7 @@ from postroom.web.api import (
 from postroom.web.api.errors import refuse as refuse
 from postroom.web.api.routing import PREFIX as PREFIX
 from postroom.web.api.routing import ApiMiddleware as ApiMiddleware
-from postroom.web.tasks import sweeping
+from postroom.web.sweeping import sweeping
 
 router = APIRouter(prefix=PREFIX, lifespan=sweeping)
 for module in (

@@ -13,11 +13,12 @@ from delivery.reports.standings import all_standings
 from postroom.access.scopes import Scope
 from postroom.summaries import CampaignSummary, CheckSummary, campaign_summary, summary_of
 from postroom.tasks.checks import CheckCampaign, ScheduleCampaign, Scheduled
+from postroom.web.api.guard import briefly_with, token_with
 from postroom.web.api.paging import Page, Paging
-from postroom.web.api.routing import api_router, briefly_with
+from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import Given
 from postroom.web.api.tasks import STILL_RUNNING, USUAL_WAIT_SECONDS, Wait, answer_with, run_job
-from postroom.web.guards import Actor, token_with
+from postroom.web.guards import Actor
 from postroom.web.site import Db, TheSite
 from recipients.audience import AudienceCount, count_audience
 

@@ -7,9 +7,10 @@ from fastapi import Request
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
 
-from postroom.web.api.routing import PREFIX, api_router, guard_of
+from postroom.web.api.guard import guard_of, token_with
+from postroom.web.api.routing import PREFIX, api_router
 from postroom.web.api.schemas import Shown
-from postroom.web.guards import Actor, token_with
+from postroom.web.guards import Actor
 
 router = api_router("API")
 

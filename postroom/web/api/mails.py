@@ -13,7 +13,8 @@ from delivery.settings.queue import Mode
 from delivery.singles.idempotency import MAX_KEY_CHARACTERS
 from delivery.singles.sending import Receipt, send_single
 from postroom.access.scopes import Scope
-from postroom.web.api.routing import api_router, briefly_with
+from postroom.web.api.guard import briefly_with
+from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import MAX_CONTENT_BYTES, Base64, Given
 from postroom.web.guards import Actor
 from postroom.web.site import TheSite

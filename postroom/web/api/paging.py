@@ -9,7 +9,8 @@ from typing import Annotated, Generic, TypeVar
 
 from fastapi import Depends, Query
 
-from postroom.web.api.schemas import MAX_ID, Shown
+from postroom.web.api.schemas import Shown
+from postroom.web.ids import MAX_BIG_ID
 from recipients.errors import InputError
 
 Item = TypeVar("Item")
@@ -37,7 +38,7 @@ class _Paging:
     @property
     def after_id(self) -> int:
         digits = self.after or "0"
-        if not (digits.isdecimal() and len(digits) < 20 and int(digits) <= MAX_ID):
+        if not (digits.isdecimal() and len(digits) < 20 and int(digits) <= MAX_BIG_ID):
             raise InputError(_FOREIGN)
         return int(digits)
 

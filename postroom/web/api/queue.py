@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Path, Query, Response
+from fastapi import Depends, Query, Response
 from pydantic import Field, Strict
 
 from delivery.faults.classifier import Reason
@@ -17,11 +17,13 @@ from delivery.singles.payloads import load_payload
 from postroom.access.scopes import Scope
 from postroom.summaries import StatusSummary, status_summary
 from postroom.tasks.ticks import Tick, Ticked
+from postroom.web.api.guard import briefly_with, token_with
 from postroom.web.api.paging import Page, Paging
-from postroom.web.api.routing import api_router, briefly_with
-from postroom.web.api.schemas import MAX_ID, Email, Given, Shown
+from postroom.web.api.routing import api_router
+from postroom.web.api.schemas import Email, Given, Shown
 from postroom.web.api.tasks import answer_with, run_job
-from postroom.web.guards import Actor, token_with
+from postroom.web.guards import Actor
+from postroom.web.ids import MAX_BIG_ID, BigId
 from postroom.web.site import Db, TheSite
 from recipients.errors import InputError, TooOftenError
 
@@ -29,7 +31,6 @@ router = api_router("Queue")
 
 Reader = Annotated[Actor, token_with(Scope.QUEUE_READ)]
 Writer = Annotated[Actor, token_with(Scope.QUEUE_WRITE)]
-EntryId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 _TICK_GRACE_SECONDS = 5
 
@@ -49,7 +50,7 @@ class Chosen(Filters):
 
     ids: (
         Annotated[
-            list[Annotated[int, Field(ge=1, le=MAX_ID)]], Field(min_length=1, max_length=1000)
+            list[Annotated[int, Field(ge=1, le=MAX_BIG_ID)]], Field(min_length=1, max_length=1000)
         ]
         | None
     ) = None
@@ -126,7 +127,7 @@ def count_entries(_: Reader, db: Db, selection: Filtered) -> Counted:
 
 
 @router.get("/queue/entries/{id}")
-def show_entry(_: Reader, db: Db, id: EntryId) -> WholeEntry:
+def show_entry(_: Reader, db: Db, id: BigId) -> WholeEntry:
     entry = entries.find_entry(db, id)
     return WholeEntry(**vars(entry), failed_attempts=entries.failed_attempts(db, id))
 
@@ -140,7 +141,7 @@ def read_queued_mail(
     _: Annotated[Actor, token_with(Scope.QUEUE_WRITE, audited=True)],
     db: Db,
     site: TheSite,
-    id: EntryId,
+    id: BigId,
 ) -> Response:
     """A single mail's bytes. They may hold a password reset, so reading the queue is not enough."""
     entries.find_entry(db, id)
@@ -149,7 +150,7 @@ def read_queued_mail(
 
 
 @router.post("/queue/entries/{id}/correct")
-def correct_entry(actor: Writer, db: Db, site: TheSite, id: EntryId, new: Correction) -> WholeEntry:
+def correct_entry(actor: Writer, db: Db, site: TheSite, id: BigId, new: Correction) -> WholeEntry:
     """Sends it again, to another address. It needs the setting `queue.enable_email_correction`."""
     if new.update_recipient:
         actor.require(Scope.RECIPIENTS_WRITE)

@@ -8,10 +8,11 @@ from pydantic import Field
 from delivery.people.erasure import erase
 from delivery.people.history import History, history_of
 from postroom.access.scopes import Scope
+from postroom.web.api.guard import token_with
 from postroom.web.api.paging import Page, Paging
 from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import Email, Given, Names, Shown
-from postroom.web.guards import Actor, token_with
+from postroom.web.guards import Actor
 from postroom.web.site import Db, TheSite
 from recipients import consent, editing
 from recipients.editing import Changes, FieldValue

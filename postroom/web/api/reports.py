@@ -20,10 +20,10 @@ from postroom.reporting.shapes import (
     report_json,
     result_json,
 )
+from postroom.web.api.guard import token_with
 from postroom.web.api.paging import Page, Paging
 from postroom.web.api.routing import api_router
 from postroom.web.downloads import RecipientsDownload
-from postroom.web.guards import token_with
 from postroom.web.site import Db
 
 router = api_router("Reports")

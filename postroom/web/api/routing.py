@@ -5,22 +5,20 @@ choke on gets no further than here. A name in a path may hold any character, "/"
 """
 
 import re
-from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Annotated, Any
+from collections.abc import Callable, Coroutine
+from typing import Any
 from urllib.parse import unquote
 
 import pydantic_core
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPAuthorizationCredentials
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Send
 from starlette.types import Scope as Connection
 
-from postroom.access.scopes import Scope
 from postroom.web.api.errors import RESPONSES, error_response
-from postroom.web.guards import Actor, Guard, TokenGuard, bearer
+from postroom.web.api.guard import BriefTokenGuard, bearer, guard_of
 from postroom.web.site import MAX_BODY_BYTES, PRIVATE_HEADERS
 from recipients.errors import InputError, did_you_mean
 
@@ -30,30 +28,6 @@ MAX_JSON_PARTS = 1_000_000
 
 _SLASH_OR_PERCENT = re.compile("%(2f|25)", re.IGNORECASE)
 _NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
-
-
-class BriefTokenGuard(Guard):
-    """For a route that may wait for long. It gives its connection back at once, and audits nothing."""
-
-    async def __call__(
-        self,
-        request: Request,
-        given: Annotated[HTTPAuthorizationCredentials | None, Depends(bearer)],
-    ) -> Actor:
-        async with request.app.state.site.connection() as db:
-            admitted: AsyncIterator[Actor] = TokenGuard(self.scope, False)(request, db, given)
-            [actor] = [each async for each in admitted]
-        return actor
-
-
-def briefly_with(scope: Scope | None) -> Any:
-    return Depends(BriefTokenGuard(scope, False))
-
-
-def guard_of(dependant: Dependant) -> Guard | None:
-    if isinstance(dependant.call, Guard):
-        return dependant.call
-    return next(filter(None, map(guard_of, dependant.dependencies)), None)
 
 
 class _CarefulRequest(Request):

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
 
-MAX_ID = 2**63 - 1
 MAX_CONTENT_BYTES = 50 * 2**20
 """Of a request that carries a mail or a campaign with its files."""
 

@@ -3,19 +3,21 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from fastapi import Path, Query, Response
+import anyio
+from fastapi import Query, Response
 from fastapi.responses import JSONResponse
 
 from postroom.access.scopes import Scope
 from postroom.tasks.running import Job, start_task
-from postroom.tasks.store import Task, TaskState
+from postroom.tasks.store import Task, TaskState, find_task
 from postroom.web.api.errors import Detail, Error, error_body
-from postroom.web.api.routing import PREFIX, api_router, briefly_with
+from postroom.web.api.guard import briefly_with
+from postroom.web.api.routing import PREFIX, api_router
 from postroom.web.api.schemas import Shown, Time
 from postroom.web.guards import Actor
+from postroom.web.ids import Id
 from postroom.web.refusals import refusal_for
 from postroom.web.site import Site, TheSite
-from postroom.web.tasks import wait_for_task
 
 router = api_router("Tasks")
 
@@ -54,20 +56,20 @@ STILL_RUNNING: dict[int | str, dict[str, Any]] = {
 
 @router.get("/tasks/{id}")
 async def show_task(
-    id: Annotated[int, Path(ge=1, le=2**31 - 1)],
+    id: Id,
     site: TheSite,
     actor: Annotated[Actor, briefly_with(None)],
     wait: Wait = 0,
 ) -> TaskShown:
     """Tells how long work is going. It needs the scope of the route that started it."""
-    task = await wait_for_task(site, id, 0)
+    task = await _wait_for_task(site, id, 0)
     actor.require(Scope(task.scope))
-    return _shown(await wait_for_task(site, id, wait) if wait else task)
+    return _shown(await _wait_for_task(site, id, wait) if wait else task)
 
 
 async def run_job(site: Site, actor: Actor, job: Job, seconds: float) -> Task:
     task_id = await site.call(start_task, site.home, job, actor.name)
-    return await wait_for_task(site, task_id, seconds)
+    return await _wait_for_task(site, task_id, seconds)
 
 
 def answer_with(task: Task) -> Response:
@@ -99,3 +101,14 @@ def _failure(task: Task) -> tuple[int, Error] | None:
         if each["severity"] == "error"
     ]
     return status, error_body(status, task.error, details)
+
+
+async def _wait_for_task(site: Site, task_id: int, seconds: float) -> Task:
+    """Until it has ended or the time is up. Meanwhile it holds no connection and no thread."""
+    began = anyio.current_time()
+    while True:
+        task = await site.call(find_task, task_id)
+        waited = anyio.current_time() - began
+        if task.state is not TaskState.RUNNING or waited >= seconds:
+            return task
+        await anyio.sleep(min(0.05 + waited / 20, 1, seconds - waited))

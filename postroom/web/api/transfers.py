@@ -11,13 +11,14 @@ from postroom.access.scopes import Scope
 from postroom.tasks import files
 from postroom.tasks.files import KeptFile
 from postroom.tasks.transfers import Export, Import, Imported, Sample, SampleUpload
+from postroom.web.api.guard import briefly_with
 from postroom.web.api.recipients import Writer
-from postroom.web.api.routing import api_router, briefly_with
+from postroom.web.api.routing import api_router
 from postroom.web.api.schemas import Names
 from postroom.web.api.tasks import STILL_RUNNING, USUAL_WAIT_SECONDS, Wait, answer_with, run_job
+from postroom.web.downloads import XLSX, download
 from postroom.web.guards import Actor
 from postroom.web.site import Db, Site, TheSite
-from postroom.web.tasks import XLSX, download
 from recipients.consent import Status
 from recipients.errors import InputError
 from recipients.exporting import ExportFormat

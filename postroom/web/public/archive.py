@@ -5,13 +5,14 @@ from datetime import UTC
 from typing import Annotated
 
 from babel.dates import format_date
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from campaigns.revisions import load_content
 from campaigns.viewing import PublicVersion, Viewer
 from campaigns.zones import stored_zone
 from delivery.archive import Archived, archived_campaigns, find_archived
+from postroom.web.ids import Id
 from postroom.web.public.rendering import Sender, language_of, page, render
 from postroom.web.public.turns import Turns
 from postroom.web.site import SANDBOX, Site
@@ -82,7 +83,7 @@ def routes(site: Site, viewer: Viewer) -> APIRouter:
         return Response(_NOT_XML.sub("", xml), 200, _HEADERS, "application/atom+xml")
 
     @router.api_route("/{campaign_id}", methods=["GET", "HEAD"])
-    def issue(campaign_id: Annotated[int, Path(ge=1, lt=2**31)]) -> Response:
+    def issue(campaign_id: Id) -> Response:
         with site.public_pool.connection() as db:
             found = find_archived(db, campaign_id)
             version = found and viewer.public(db, campaign_id, found.revision)

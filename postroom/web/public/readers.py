@@ -154,9 +154,8 @@ def _leave_all(at: _Visit) -> Response:
 
 def _leave_these(at: _Visit) -> Response:
     these, _ = at.lists()
-    if (
-        not these
-    ):  # The campaign was deleted since the page was shown, and an opt-out must not fail.
+    # The campaign may have been deleted since the page was shown, and an opt-out must not fail.
+    if not these:
         return _leave_all(at)
     leaving = [each for each in these if each.is_on]
     preferences.leave(at.db, at.reader, leaving)

@@ -1,12 +1,13 @@
 """The audit log."""
 
 from datetime import date, datetime, time
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from postroom.access.audit import AuditSearch, audit_entries, values_in_use
 from postroom.web.admin.guard import Admin
+from postroom.web.ids import Before
 from postroom.web.site import Db
 
 router = APIRouter()
@@ -22,7 +23,7 @@ def audit_page(
     actor: str = "",
     action: str = "",
     until: date | Literal[""] = "",
-    before: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
+    before: Before = None,
 ) -> Response:
     end = datetime.combine(until, time.max, view.site.zone) if until else None
     search = AuditSearch(actor or None, action or None, q.strip() or None, end)

@@ -2,20 +2,21 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Path, Query, Response
+from fastapi import APIRouter, Depends, Path, Response
 
 from delivery.bounces import unmatched
 from delivery.bounces.findings import Kind
 from delivery.bounces.unmatched import BounceSearch
-from postroom.web.admin.administration.suppressions import Reader, Writer
-from postroom.web.admin.view import View
+from postroom.web.admin.audience.routing import Reader, Writer
+from postroom.web.admin.view import View, with_query
+from postroom.web.ids import MAX_BIG_ID, Before
 from postroom.web.site import Db
 from postroom.words import counted
 from recipients.database import Database
 
 router = APIRouter(prefix="/bounces")
 
-BounceId = Annotated[int, Path(ge=1, lt=2**63 - 1)]
+BounceId = Annotated[int, Path(ge=1, lt=MAX_BIG_ID)]  # One more must fit too.
 
 _BOUNCES_A_PAGE = 50
 
@@ -32,7 +33,7 @@ def bounces_page(
     view: Reader,
     db: Db,
     search: Searching,
-    before: Annotated[int | None, Query(ge=1, lt=2**63)] = None,
+    before: Before = None,
 ) -> Response:
     return _bounces(view, db, search, before)
 
@@ -66,7 +67,7 @@ def dismiss_bounces(view: Writer, db: Db, bounce_id: BounceId, search: Searching
 
 
 def _back(view: View, notice: str) -> Response:
-    return view.redirect(f"/app/bounces?{view.request.url.query}".rstrip("?"), notice)
+    return view.redirect(with_query("/app/bounces", view.request.query_params), notice)
 
 
 def _bounces(view: View, db: Database, search: BounceSearch, before: int | None = None) -> Response:

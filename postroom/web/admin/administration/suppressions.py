@@ -1,14 +1,12 @@
 """Addresses that get no campaigns because they bounced or complained."""
 
-from typing import Annotated, Literal
-from urllib.parse import urlencode
+from typing import Literal
 
 from fastapi import APIRouter, Response
 
 from delivery.bounces.history import lift
-from postroom.access.scopes import Scope
-from postroom.web.admin.guard import user_with
-from postroom.web.admin.view import View
+from postroom.web.admin.audience.routing import Reader, Writer
+from postroom.web.admin.view import View, with_query
 from postroom.web.site import Db
 from recipients.consent import bars_on
 from recipients.database import Database
@@ -16,8 +14,6 @@ from recipients.suppressions import SuppressedAs, list_suppressions, suppress
 
 router = APIRouter()
 
-Reader = Annotated[View, user_with(Scope.RECIPIENTS_READ)]
-Writer = Annotated[View, user_with(Scope.RECIPIENTS_WRITE)]
 
 _ADDRESSES_A_PAGE = 50
 
@@ -38,7 +34,7 @@ def suppress_address(view: Writer, db: Db) -> Response:
     if not bars_on(db, email):
         return view.redirect("/app/suppressions", "That person was erased, and gets no campaigns.")
     view.actor.subject = f"{email}: {status}"
-    address = f"/app/suppressions?{urlencode({'q': email})}"
+    address = with_query("/app/suppressions", {"q": email})
     return view.redirect(address, f"{email} gets no more campaigns.")
 
 
@@ -53,7 +49,7 @@ def lift_suppression(view: Writer, db: Db) -> Response:
         notice = f"{email} gets campaigns again, except from the lists that they have left."
     else:
         notice = f"The bounce is lifted, but {email} has opted out and still gets no campaigns."
-    return view.redirect(f"/app/suppressions?{view.request.url.query}".rstrip("?"), notice)
+    return view.redirect(with_query("/app/suppressions", view.request.query_params), notice)
 
 
 def _suppressions(

@@ -4,8 +4,6 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import TypeVar
 
-from starlette.datastructures import UploadFile
-
 from postroom.tasks.files import KeptFile, keep_file
 from postroom.tasks.guided_import import Plan
 from postroom.web.admin.audience.fields import tags_typed
@@ -26,13 +24,11 @@ _TYPE_OF = "type-of."
 
 
 def uploaded(view: View, db: Database, name: str) -> KeptFile | None:
-    file = view.form.get(name)
-    if isinstance(file, UploadFile) and file.filename:
-        return keep_file(db, file.filename, file.file)
-    return None
+    file = view.file(name)
+    return keep_file(db, file.name, file.content) if file else None
 
 
-def list_named(view: View) -> str:
+def _list_named(view: View) -> str:
     name = view.text("list") or view.text("new_list").strip()
     if not name:
         raise InputError("Choose a list, or name a new one.")
@@ -78,7 +74,7 @@ def adjusted(
         decimal=_among(DecimalMark, given("decimal")),
         erase_empty=bool(view.text("erase_empty")),
     )
-    options, list_name = as_decided(options, proposal, decisions), list_named(view)
+    options, list_name = as_decided(options, proposal, decisions), _list_named(view)
     kept = plan.unsubscribed if view.text("keep_unsubscribed") else None
     second = uploaded(view, db, "unsubscribed") or kept
     return Plan(plan.file, list_name, options, decisions, second, proposal)

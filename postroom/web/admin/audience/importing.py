@@ -9,16 +9,18 @@ from postroom.tasks.files import find_file
 from postroom.tasks.guided_import import (
     GuidedImport,
     Plan,
+    Reached,
     Stage,
-    Standing,
+    reached_by,
     recent_imports,
-    standing_of,
 )
 from postroom.tasks.store import Task, TaskState
 from postroom.web.admin.audience.import_form import adjusted, uploaded
-from postroom.web.admin.audience.routing import Downloader, Id, Starter, Writer, kept_file
+from postroom.web.admin.audience.routing import Downloader, Starter, Writer
 from postroom.web.admin.tasks import start, task_for
 from postroom.web.admin.view import View
+from postroom.web.downloads import kept_file
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database
 from recipients.errors import ConflictError, InputError, NotFoundError
@@ -49,22 +51,22 @@ def upload_file(view: Starter, db: Db) -> Response:
 def import_page(view: Writer, db: Db, task_id: Id) -> Response:
     """Shows whatever that stage has come to."""
     task = task_for(view, db, task_id, GuidedImport)
-    standing = standing_of(task)
-    if task.state is TaskState.RUNNING or not standing.plan.proposal:
-        return view.page("audience/import-progress.html", task=task, standing=standing)
-    if not standing.imported:
+    reached = reached_by(task)
+    if task.state is TaskState.RUNNING or not reached.plan.proposal:
+        return view.page("audience/import-progress.html", task=task, reached=reached)
+    if not reached.imported:
         return columns_page(view, db, task_id)
-    target = next((each for each in all_lists(db) if standing.plan.list_name in each.names), None)
-    return view.page("audience/import-result.html", task=task, standing=standing, target=target)
+    target = next((each for each in all_lists(db) if reached.plan.list_name in each.names), None)
+    return view.page("audience/import-result.html", task=task, reached=reached, target=target)
 
 
 @router.get("/{task_id}/columns")
 def columns_page(view: Writer, db: Db, task_id: Id) -> Response:
-    task, standing = _stage(view, db, task_id)
+    task, reached = _stage(view, db, task_id)
     return view.page(
         "audience/import-columns.html",
         task=task,
-        standing=standing,
+        reached=reached,
         lists=all_lists(db),
         known_fields=field_types(db),
     )
@@ -82,37 +84,37 @@ def choose_sheets(view: Starter, db: Db, task_id: Id) -> Response:
 
 @router.post("/{task_id}/columns", max_body_size=MAX_FILE_BYTES)
 def try_import(view: Starter, db: Db, task_id: Id) -> Response:
-    standing = _stage(view, db, task_id)[1]
-    assert standing.plan.proposal
+    reached = _stage(view, db, task_id)[1]
+    assert reached.plan.proposal
     with view.refusing_on(lambda: columns_page(view, db, task_id)):
-        plan = adjusted(view, db, standing.plan, standing.plan.proposal, standing.question)
+        plan = adjusted(view, db, reached.plan, reached.plan.proposal, reached.question)
         return _go_on(view, db, Stage.TRY, plan)
 
 
 @router.post("/{task_id}/run")
 def run_import(view: Starter, db: Db, task_id: Id) -> Response:
-    standing = _stage(view, db, task_id)[1]
+    reached = _stage(view, db, task_id)[1]
     with view.refusing_on(lambda: import_page(view, db, task_id)):
-        if not standing.imported:
+        if not reached.imported:
             raise ConflictError("Check the file first.")
-        return _go_on(view, db, Stage.IMPORT, standing.plan)
+        return _go_on(view, db, Stage.IMPORT, reached.plan)
 
 
 @router.get("/{task_id}/rejected")
 def download_rejected_rows(view: Downloader, db: Db, task_id: Id) -> Response:
-    task, standing = _stage(view, db, task_id)
-    if not (standing.imported and standing.imported.rejected_file):
+    task, reached = _stage(view, db, task_id)
+    if not (reached.imported and reached.imported.rejected_file):
         raise NotFoundError("This import has no file of rejected rows.")
     view.actor.subject = task.subject
-    return kept_file(db, standing.imported.rejected_file)
+    return kept_file(db, reached.imported.rejected_file)
 
 
-def _stage(view: View, db: Database, task_id: int) -> tuple[Task, Standing]:
+def _stage(view: View, db: Database, task_id: int) -> tuple[Task, Reached]:
     task = task_for(view, db, task_id, GuidedImport)
-    standing = standing_of(task)
-    if not standing.plan.proposal:
+    reached = reached_by(task)
+    if not reached.plan.proposal:
         raise ConflictError("This file has not been read.")
-    return task, standing
+    return task, reached
 
 
 def _go_on(view: View, db: Database, stage: Stage, plan: Plan) -> Response:

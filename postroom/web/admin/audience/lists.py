@@ -9,15 +9,15 @@ from postroom.tasks.store import TaskState, latest_tasks
 from postroom.tasks.transfers import Export
 from postroom.web.admin.audience.routing import (
     Downloader,
-    Id,
     Reader,
     Starter,
     Writer,
     is_quick,
-    kept_file,
     part_if,
 )
 from postroom.web.admin.tasks import start, task_for
+from postroom.web.downloads import kept_file
+from postroom.web.ids import Id
 from postroom.web.public.embedding import embed_code, sign_up_url
 from postroom.web.site import Db
 from recipients import lists

@@ -1,14 +1,14 @@
 """Finding people, and adding one."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Query, Response
 
 from postroom.web.admin.audience.fields import changed_fields, field_controls, tags_typed
 from postroom.web.admin.audience.routing import Reader, Writer, is_quick, part_if
+from postroom.web.admin.view import with_query
 from postroom.web.site import Db
 from recipients import consent, editing
 from recipients.addresses import parse_address
@@ -47,8 +47,7 @@ class Wanted:
         )
 
     def at(self, path: str, after: int = 0) -> str:
-        given = {name: value for name, value in vars(replace(self, after=after)).items() if value}
-        return f"{path}?{urlencode(given)}".rstrip("?")
+        return with_query(path, vars(self) | {"after": after or None})
 
 
 Asked = Annotated[Wanted, Depends()]

@@ -11,10 +11,11 @@ from delivery.people.history import history_of
 from delivery.reports.explanations import explain
 from postroom.access.scopes import Scope
 from postroom.web.admin.audience.fields import changed_fields, field_controls, tags_typed
-from postroom.web.admin.audience.routing import Id, Reader, Writer
+from postroom.web.admin.audience.routing import Reader, Writer
 from postroom.web.admin.guard import user_with
 from postroom.web.admin.view import View
 from postroom.web.downloads import attachment
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients import consent, editing
 from recipients.database import Database

@@ -9,8 +9,9 @@ from fastapi import APIRouter, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from postroom.web.admin.audience.people import count_if_valid, fields_to_show
-from postroom.web.admin.audience.routing import Id, Reader, Writer, is_quick, part_if
+from postroom.web.admin.audience.routing import Reader, Writer, is_quick, part_if
 from postroom.web.admin.view import View
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database
 from recipients.errors import InputError

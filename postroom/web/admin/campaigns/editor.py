@@ -25,7 +25,6 @@ from postroom.access import audit
 from postroom.web.admin.campaigns import wording
 from postroom.web.admin.campaigns.finding import (
     MAX_UPLOAD_BYTES,
-    CampaignId,
     QuietWriter,
     Writer,
     address_of,
@@ -37,6 +36,7 @@ from postroom.web.admin.campaigns.form import NEW_TEXT_FILE, form_values, read_m
 from postroom.web.admin.campaigns.listing import name_after
 from postroom.web.admin.campaigns.review import start_review
 from postroom.web.admin.view import View
+from postroom.web.ids import Id
 from postroom.web.site import PRIVATE_HEADERS, Db
 from recipients.database import Database, current_time
 from recipients.fields import field_types
@@ -49,14 +49,14 @@ _ONE_SITTING = timedelta(minutes=30)
 
 
 @router.get("/{campaign_id}/edit")
-def editor_page(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def editor_page(view: Writer, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     shown = (editing.overtaken or editing.newest).manuscript
     return _editor(view, db, editing, shown, shown.stamp)
 
 
 @router.post("/{campaign_id}/autosave", max_body_size=_MAX_FORM_BYTES)
-def autosave(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def autosave(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     mine = read_manuscript(view, editing.newest.manuscript)
     try:
@@ -69,7 +69,7 @@ def autosave(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
 
 
 @router.post("/{campaign_id}/edit", max_body_size=_MAX_FORM_BYTES)
-def save_and_go_on(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def save_and_go_on(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     """To the review, unless its user has only chosen to put their text in place of another's."""
     editing = editing_at(view, db, campaign_id)
     mine, replaced = read_manuscript(view, editing.newest.manuscript), view.text("replace")
@@ -81,7 +81,7 @@ def save_and_go_on(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Respon
 
 
 @router.post("/{campaign_id}/fork", max_body_size=_MAX_FORM_BYTES)
-def save_as_new_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def save_as_new_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     mine, name = read_manuscript(view, editing.newest.manuscript), view.text("new_name").strip()
     with view.refusing_on(lambda: _editor_again(view, db, editing, mine)):
@@ -91,7 +91,7 @@ def save_as_new_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Respo
 
 
 @router.post("/{campaign_id}/theirs", max_body_size=_MAX_FORM_BYTES)
-def take_their_version(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def take_their_version(view: Writer, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     if editing.overtaken:
         discard_changes(db, editing.campaign.name, editing.stamp)
@@ -99,14 +99,14 @@ def take_their_version(view: Writer, db: Db, campaign_id: CampaignId) -> Respons
 
 
 @router.post("/{campaign_id}/discard")
-def discard_campaign_changes(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def discard_campaign_changes(view: Writer, db: Db, campaign_id: Id) -> Response:
     campaign = editing_at(view, db, campaign_id).campaign
     discard_changes(db, campaign.name, view.text("stamp"))
     return view.redirect(address_of(campaign), "The changes are discarded.")
 
 
 @router.post("/{campaign_id}/files", max_body_size=MAX_UPLOAD_BYTES)
-def upload_campaign_file(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def upload_campaign_file(view: Writer, db: Db, campaign_id: Id) -> Response:
     """The editor's next save makes it part of the manuscript."""
     campaign = editing_at(view, db, campaign_id).campaign
     keep = beginnings.keep_attachment if view.text("attach") else beginnings.keep_image

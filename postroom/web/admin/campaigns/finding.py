@@ -2,18 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import Path
-from starlette.datastructures import UploadFile
-
 from campaigns.editing.store import Editing, headings, open_editing
-from campaigns.store import Campaign, campaigns_by_id
+from campaigns.store import Campaign, campaign_with_id
 from postroom.access.scopes import Scope
 from postroom.tasks.checks import ApplyChanges, ReviewCampaign, ScheduleCampaign
 from postroom.tasks.store import Task, latest_tasks
 from postroom.web.admin.guard import user_with
 from postroom.web.admin.view import View
 from recipients.database import Database
-from recipients.errors import InputError, NotFoundError
+from recipients.errors import InputError
 from recipients.lists import all_lists
 
 MAX_UPLOAD_BYTES = 51 * 2**20
@@ -22,14 +19,12 @@ Reader = Annotated[View, user_with(Scope.CAMPAIGNS_READ)]
 Writer = Annotated[View, user_with(Scope.CAMPAIGNS_WRITE)]
 QuietWriter = Annotated[View, user_with(Scope.CAMPAIGNS_WRITE, audited=False)]
 """For a route that changes nothing, or whose task or own code writes the audit log."""
-CampaignId = Annotated[int, Path(ge=1, le=2**31 - 1)]
 
 
 def campaign_at(view: View, db: Database, campaign_id: int) -> Campaign:
-    for campaign in campaigns_by_id(db, [campaign_id]):
-        view.actor.subject = campaign.name
-        return campaign
-    raise NotFoundError("There is no such campaign. It may have been deleted.")
+    campaign = campaign_with_id(db, campaign_id)
+    view.actor.subject = campaign.name
+    return campaign
 
 
 def editing_at(view: View, db: Database, campaign_id: int) -> Editing:
@@ -64,7 +59,6 @@ def list_names(db: Database) -> dict[str, str]:
 
 
 def given_file(view: View) -> tuple[str, bytes]:
-    file = view.form.get("upload")
-    if not (isinstance(file, UploadFile) and file.filename):
+    if not (file := view.file("upload")):
         raise InputError("Choose a file to upload.")
-    return file.filename, file.file.read()
+    return file.name, file.content.read()

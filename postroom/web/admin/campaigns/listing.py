@@ -20,6 +20,7 @@ from postroom.web.admin.campaigns.finding import (
     editing_at,
     given_file,
 )
+from postroom.web.admin.paging import numbered_page
 from postroom.web.admin.view import View
 from postroom.web.site import Db
 from recipients.database import Database
@@ -59,20 +60,15 @@ def campaigns_page(
     sought = [each for each in standings if is_sought(each.campaign)]
     show = show if show in _GROUPS else ""
     found = sorted((each for each in sought if show in ("", _GROUP_OF[each.state])), key=place)
-    pages = max(1, -(-len(found) // _ROWS_A_PAGE))
-    page = min(page, pages)
     return view.page(
         "campaigns/list.html",
-        rows=found[(page - 1) * _ROWS_A_PAGE : page * _ROWS_A_PAGE],
+        page=numbered_page(found, page, _ROWS_A_PAGE),
         headings=heading_of,
         counts=Counter(_GROUP_OF[each.state] for each in sought),
         groups=_GROUPS,
-        found=len(found),
         has_any=bool(standings),
         q=q,
         show=show,
-        page=page,
-        pages=pages,
     )
 
 

@@ -23,7 +23,6 @@ from postroom.tasks.store import Task, TaskState
 from postroom.web.admin import tasks
 from postroom.web.admin.campaigns import wording
 from postroom.web.admin.campaigns.finding import (
-    CampaignId,
     QuietWriter,
     address_of,
     campaign_at,
@@ -32,6 +31,7 @@ from postroom.web.admin.campaigns.finding import (
     list_names,
 )
 from postroom.web.admin.view import View
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database, current_time
 from recipients.errors import ConflictError, InputError
@@ -45,9 +45,7 @@ _DONE = {
 
 
 @router.get("/{campaign_id}/review")
-def review_page(
-    view: QuietWriter, db: Db, campaign_id: CampaignId, after: int | None = None
-) -> Response:
+def review_page(view: QuietWriter, db: Db, campaign_id: Id, after: int | None = None) -> Response:
     """`after` names the task whose success leads on to the campaign's page."""
     editing = editing_at(view, db, campaign_id)
     campaign = editing.campaign
@@ -85,13 +83,13 @@ def review_page(
 
 
 @router.post("/{campaign_id}/review")
-def review_campaign(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def review_campaign(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     return start_review(view, db, editing.campaign, editing.stamp)
 
 
 @router.post("/{campaign_id}/confirm")
-def confirm_page(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def confirm_page(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     campaign, now = editing.campaign, current_time(db)
     with view.refusing_on(lambda: _refused(view, db, campaign_id)):
@@ -113,7 +111,7 @@ def confirm_page(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response
 
 
 @router.post("/{campaign_id}/schedule")
-def schedule_campaign(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def schedule_campaign(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     campaign = campaign_at(view, db, campaign_id)
     with view.refusing_on(lambda: _refused(view, db, campaign_id)):
         confirmed = Confirmed(_number(view, "revision"), _number(view, "audience"))
@@ -123,7 +121,7 @@ def schedule_campaign(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Res
 
 
 @router.post("/{campaign_id}/apply")
-def apply_changes(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+def apply_changes(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     editing = editing_at(view, db, campaign_id)
     campaign = editing.campaign
     with view.refusing_on(lambda: _refused(view, db, campaign_id)):

@@ -1,16 +1,17 @@
 """A campaign's own page, and the buttons that steer it."""
 
+from collections.abc import Callable
+
 from fastapi import APIRouter, Response
 
 from campaigns.editing.manuscript import manuscript_of
 from campaigns.editing.store import Editing
 from campaigns.schedule import Move, is_allowed, move, unschedule
-from campaigns.store import ON_ITS_WAY, State, campaigns_by_id
+from campaigns.store import ON_ITS_WAY, Campaign, State, campaigns_by_id
 from delivery import control
 from delivery.reports.standings import Standing, standing_of, standings_of
 from postroom.web.admin.campaigns import wording
 from postroom.web.admin.campaigns.finding import (
-    CampaignId,
     Reader,
     Writer,
     address_of,
@@ -20,6 +21,7 @@ from postroom.web.admin.campaigns.finding import (
     list_names,
 )
 from postroom.web.admin.view import View, version_of
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database, current_time
 
@@ -27,12 +29,12 @@ router = APIRouter()
 
 
 @router.get("/{campaign_id}")
-def campaign_page(view: Reader, db: Db, campaign_id: CampaignId) -> Response:
+def campaign_page(view: Reader, db: Db, campaign_id: Id) -> Response:
     return _page(view, db, editing_at(view, db, campaign_id))
 
 
 @router.get("/{campaign_id}/progress")
-def campaign_progress(view: Reader, db: Db, campaign_id: CampaignId, seen: str = "") -> Response:
+def campaign_progress(view: Reader, db: Db, campaign_id: Id, seen: str = "") -> Response:
     """The whole page is out of date when its buttons or notices would be."""
     standing = next(iter(standings_of(db, campaigns_by_id(db, [campaign_id]))), None)
     if not standing or _outline(standing, _holds(db, campaign_id)) != seen:
@@ -42,38 +44,48 @@ def campaign_progress(view: Reader, db: Db, campaign_id: CampaignId, seen: str =
 
 
 @router.post("/{campaign_id}/pause")
-def pause_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
-    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
-        paused = move(db, campaign_at(view, db, campaign_id).name, Move.PAUSE)
-    return view.redirect(address_of(paused), "It is paused. Sending stops within ten seconds.")
+def pause_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
+    return _steer(view, db, campaign_id, _pause, "It is paused. Sending stops within ten seconds.")
 
 
 @router.post("/{campaign_id}/resume")
-def resume_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
-    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
-        resumed = control.resume_campaign(db, campaign_at(view, db, campaign_id).name)
-    return view.redirect(address_of(resumed), "It goes on.")
+def resume_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
+    return _steer(view, db, campaign_id, control.resume_campaign, "It goes on.")
 
 
 @router.post("/{campaign_id}/unschedule")
-def unschedule_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
-    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
-        draft = unschedule(db, campaign_at(view, db, campaign_id).name)
-    return view.redirect(address_of(draft), "It is a draft again, and will not be sent.")
+def unschedule_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
+    return _steer(view, db, campaign_id, unschedule, "It is a draft again, and will not be sent.")
 
 
 @router.post("/{campaign_id}/cancel")
-def cancel_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
-    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
-        cancelled = control.cancel_campaign(db, campaign_at(view, db, campaign_id).name)
-    return view.redirect(address_of(cancelled), "It is cancelled. Nobody else will get it.")
+def cancel_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
+    return _steer(
+        view, db, campaign_id, control.cancel_campaign, "It is cancelled. Nobody else will get it."
+    )
 
 
 @router.post("/{campaign_id}/delete")
-def delete_campaign(view: Writer, db: Db, campaign_id: CampaignId) -> Response:
+def delete_campaign(view: Writer, db: Db, campaign_id: Id) -> Response:
     name = campaign_at(view, db, campaign_id).name
     control.delete_campaign(db, name)
     return view.redirect("/app/campaigns", f"{name} is deleted.")
+
+
+def _pause(db: Database, name: str) -> Campaign:
+    return move(db, name, Move.PAUSE)
+
+
+def _steer(
+    view: View,
+    db: Database,
+    campaign_id: int,
+    change: Callable[[Database, str], Campaign],
+    notice: str,
+) -> Response:
+    with view.refusing_on(lambda: campaign_page(view, db, campaign_id)):
+        changed = change(db, campaign_at(view, db, campaign_id).name)
+    return view.redirect(address_of(changed), notice)
 
 
 def _page(view: View, db: Database, editing: Editing) -> Response:

@@ -16,8 +16,9 @@ from delivery.samples import MAX_TESTERS, send_test
 from delivery.singles.sending import Outcome
 from postroom.access import audit
 from postroom.access.scopes import Scope
-from postroom.web.admin.campaigns.finding import CampaignId, QuietWriter, Reader, editing_at
+from postroom.web.admin.campaigns.finding import QuietWriter, Reader, editing_at
 from postroom.web.admin.campaigns.wording import Problem, plainly, problems_in
+from postroom.web.ids import Id
 from postroom.web.site import PRIVATE_HEADERS, Db
 from recipients.audience import count_audience
 from recipients.database import Database
@@ -63,7 +64,7 @@ def suggest_readers(view: Reader, db: Db, q: str = "") -> Response:
 def preview_campaign(
     view: Reader,
     db: Db,
-    campaign_id: CampaignId,
+    campaign_id: Id,
     reader: str = "",
     step: bool = False,
     example: bool = False,
@@ -103,7 +104,7 @@ def preview_campaign(
 
 @router.get("/{campaign_id}/audience")
 def count_campaign_audience(
-    view: Reader, db: Db, campaign_id: CampaignId, revision: bool = False
+    view: Reader, db: Db, campaign_id: Id, revision: bool = False
 ) -> Response:
     editing = editing_at(view, db, campaign_id)
     manuscript = editing.newest.manuscript
@@ -113,7 +114,7 @@ def count_campaign_audience(
 
 
 @router.post("/{campaign_id}/test")
-async def test_campaign(view: QuietWriter, db: Db, campaign_id: CampaignId) -> Response:
+async def test_campaign(view: QuietWriter, db: Db, campaign_id: Id) -> Response:
     """Of what the editor shows, which need not have been reviewed."""
     view.actor.require(Scope.RECIPIENTS_READ)
     editing = await run_in_threadpool(editing_at, view, db, campaign_id)

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Response
 
 from delivery.queue.actions import Done
 from delivery.queue.backlog import count_matches
@@ -15,9 +15,10 @@ from postroom.tasks.queue import Action, ChangeEntries
 from postroom.tasks.store import TaskState
 from postroom.web.admin import tasks
 from postroom.web.admin.guard import user_with
-from postroom.web.admin.queue.filters import MAX_ID, Filtered, Filters
+from postroom.web.admin.queue.filters import Filtered, Filters
 from postroom.web.admin.queue.showing import whole_page
 from postroom.web.admin.view import View
+from postroom.web.ids import MAX_BIG_ID, BigId, Id
 from postroom.web.site import Db
 from postroom.words import counted, left_out_sentences
 from recipients.database import Database
@@ -26,7 +27,6 @@ from recipients.errors import ForbiddenError, InputError, NotFoundError
 router = APIRouter()
 
 Writer = Annotated[View, user_with(Scope.QUEUE_WRITE)]
-EntryId = Annotated[int, Path(ge=1, le=MAX_ID)]
 
 MOST_WITHOUT_A_TASK = 1000
 _GONE = "That delivery is no longer in the queue."
@@ -53,7 +53,7 @@ def acknowledge_entries(view: Writer, db: Db, filters: Filtered) -> Response:
 
 
 @router.post("/queue/entries/{entry_id}/send-again")
-def send_entry_again(view: Writer, db: Db, filters: Filtered, entry_id: EntryId) -> Response:
+def send_entry_again(view: Writer, db: Db, filters: Filtered, entry_id: BigId) -> Response:
     with view.refusing_on(lambda: whole_page(view, db, filters, entry_id)):
         try:
             email = _send_again(view, db, entry_id)
@@ -63,7 +63,7 @@ def send_entry_again(view: Writer, db: Db, filters: Filtered, entry_id: EntryId)
 
 
 @router.get("/queue/tasks/{task_id}")
-def bulk_task_page(view: Writer, db: Db, filters: Filtered, task_id: tasks.TaskId) -> Response:
+def bulk_task_page(view: Writer, db: Db, filters: Filtered, task_id: Id) -> Response:
     task = tasks.task_for(view, db, task_id, ChangeEntries)
     if task.state is TaskState.SUCCEEDED:
         done = Done(task.result["entries"], Counter(task.result["left_out"]))
@@ -115,7 +115,7 @@ def _act(view: View, db: Database, filters: Filters, action: Action) -> Response
 
 
 def _id(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and len(text) < len(str(MAX_ID)) and int(text)):
+    if not (text.isascii() and text.isdigit() and len(text) < len(str(MAX_BIG_ID)) and int(text)):
         raise NotFoundError(_GONE)
     return int(text)
 

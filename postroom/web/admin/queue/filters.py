@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from typing import Annotated
-from urllib.parse import urlencode
 
 from fastapi import Depends, Query
 
 from delivery.queue.backlog import Backlog
 from delivery.queue.entries import EntryStatus, Selection
 from delivery.reports.explanations import explain
+from postroom.web.admin.view import with_query
+from postroom.web.ids import Before
 from recipients.errors import InputError
 
 _SINGLE_MAILS = " "
@@ -18,7 +19,6 @@ _STATUSES = {
     "failed": "Failed",
     "unacknowledged": "Not acknowledged",
 }
-MAX_ID = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,7 @@ class Filters:
         return found
 
     def address(self, path: str = "/app/queue", **changes: object) -> str:
-        given = {name: value for name, value in (vars(self) | changes).items() if value}
-        return f"{path}?{urlencode(given)}".rstrip("?")
+        return with_query(path, vars(self) | changes)
 
 
 async def _filters(
@@ -79,7 +78,7 @@ async def _filters(
     status: str = "",
     code: Annotated[str, Query(pattern="^([0-9]{3})?$")] = "",
     reason: str = "",
-    before: Annotated[int | None, Query(ge=1, le=MAX_ID)] = None,
+    before: Before = None,
 ) -> Filters:
     if status and status not in _STATUSES:
         raise InputError(f"Choose one of these statuses: {', '.join(_STATUSES)}.")

@@ -1,18 +1,16 @@
 """How a campaign and a group of its recipients are named in a page's address."""
 
 from typing import Annotated
-from urllib.parse import urlencode
 
-from fastapi import Depends, Path, Query
+from fastapi import Depends, Query
 
 from delivery.reports.groups import Group
 from delivery.reports.listing import Filters
 from postroom.access.scopes import Scope
 from postroom.web.admin.guard import user_with
-from postroom.web.admin.view import View
+from postroom.web.admin.view import View, with_query
 
 Reader = Annotated[View, user_with(Scope.REPORTS_READ)]
-CampaignId = Annotated[int, Path(ge=1, le=2**31 - 1)]
 
 _NO_DETAIL = "none"  # A form sends an empty value for "any".
 
@@ -53,4 +51,4 @@ def choices_in(group: Group) -> dict[str, list[tuple[object, object]]]:
 
 def group_address(campaign_id: int, outcome: str, filters: Filters, action: str = "") -> str:
     path = f"/app/reports/{campaign_id}/recipients/{outcome}{action}"
-    return f"{path}?{urlencode(parameters_of(filters))}".rstrip("?")
+    return with_query(path, parameters_of(filters))

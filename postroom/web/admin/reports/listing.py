@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from delivery.reports.results import results_of, started_campaigns
 from postroom.reporting.spreadsheet import results_csv
+from postroom.web.admin.paging import numbered_page
 from postroom.web.admin.reports.addresses import Reader
 from postroom.web.downloads import attachment
 from postroom.web.site import Db
@@ -22,18 +23,8 @@ _MOST_COMPARED = 12
 def reports_page(
     view: Reader, db: Db, q: str = "", page: Annotated[int, Query(ge=1)] = 1
 ) -> Response:
-    found = started_campaigns(db, q)
-    pages = max(1, -(-len(found) // _CAMPAIGNS_A_PAGE))
-    page = min(page, pages)
-    shown = found[(page - 1) * _CAMPAIGNS_A_PAGE :][:_CAMPAIGNS_A_PAGE]
-    return view.page(
-        "reports/list.html",
-        results=results_of(db, shown),
-        count=len(found),
-        q=q,
-        page=page,
-        pages=pages,
-    )
+    shown = numbered_page(started_campaigns(db, q), page, _CAMPAIGNS_A_PAGE)
+    return view.page("reports/list.html", results=results_of(db, [*shown.rows]), page=shown, q=q)
 
 
 @router.get("/reports/compare")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Query, Response
 
 from campaigns.store import Campaign, campaign_with_id
 from delivery.reports.groups import group_of
@@ -15,7 +15,6 @@ from postroom.tasks.resending import SendGroupAgain
 from postroom.web.admin import tasks
 from postroom.web.admin.guard import user_with
 from postroom.web.admin.reports.addresses import (
-    CampaignId,
     Filtering,
     Reader,
     choices_in,
@@ -24,6 +23,7 @@ from postroom.web.admin.reports.addresses import (
 )
 from postroom.web.admin.view import View
 from postroom.web.downloads import RecipientsDownload
+from postroom.web.ids import BigId, Id
 from postroom.web.site import Db
 from recipients.database import Database, one_moment
 
@@ -41,7 +41,7 @@ _RECIPIENTS_A_PAGE = 50
 def group_page(
     view: Reader,
     db: Db,
-    campaign_id: CampaignId,
+    campaign_id: Id,
     outcome: Outcome,
     filters: Filtering,
     after: After = 0,
@@ -51,7 +51,7 @@ def group_page(
 
 @router.get("/recipients/{outcome}/csv")
 def export_report_group(
-    view: Exporter, db: Db, campaign_id: CampaignId, outcome: Outcome, filters: Filtering
+    view: Exporter, db: Db, campaign_id: Id, outcome: Outcome, filters: Filtering
 ) -> Response:
     campaign = campaign_with_id(db, campaign_id)
     view.actor.subject = f"{campaign.name}: {group_in_words(outcome, filters)}"
@@ -60,7 +60,7 @@ def export_report_group(
 
 @router.get("/recipients.csv")
 def export_report_recipients(
-    view: Exporter, db: Db, campaign_id: CampaignId, everyone: bool = False
+    view: Exporter, db: Db, campaign_id: Id, everyone: bool = False
 ) -> Response:
     campaign = campaign_with_id(db, campaign_id)
     view.actor.subject = f"{campaign.name}: {'everyone' if everyone else ', '.join(NOT_REACHED)}"
@@ -69,7 +69,7 @@ def export_report_recipients(
 
 @router.post("/recipients/{outcome}/again")
 def send_group_again(
-    view: TaskSender, db: Db, campaign_id: CampaignId, outcome: Outcome, filters: Filtering
+    view: TaskSender, db: Db, campaign_id: Id, outcome: Outcome, filters: Filtering
 ) -> Response:
     job = SendGroupAgain(campaign_id, campaign_with_id(db, campaign_id).name, outcome, filters)
     return view.redirect(f"/app/reports/again/{tasks.start(view, db, job)}")
@@ -79,10 +79,10 @@ def send_group_again(
 def send_recipient_again(
     view: Sender,
     db: Db,
-    campaign_id: CampaignId,
+    campaign_id: Id,
     outcome: Outcome,
     filters: Filtering,
-    key: Annotated[int, Path(ge=1, lt=2**63)],
+    key: BigId,
 ) -> Response:
     campaign = campaign_with_id(db, campaign_id)
     listed = page_of_recipients(db, campaign, outcome, after=key - 1, limit=1)

@@ -9,10 +9,11 @@ from delivery.reports.standings import Standing, standing_of
 from postroom.reporting.html import report_page
 from postroom.tasks.resending import SendGroupAgain
 from postroom.tasks.store import TaskState, latest_tasks
-from postroom.web.admin.reports.addresses import CampaignId, Reader, group_address
-from postroom.web.admin.tasks import TaskId, task_for
+from postroom.web.admin.reports.addresses import Reader, group_address
+from postroom.web.admin.tasks import task_for
 from postroom.web.admin.view import Values, version_of
 from postroom.web.downloads import attachment
+from postroom.web.ids import Id
 from postroom.web.site import Db
 from recipients.database import Database
 
@@ -20,16 +21,14 @@ router = APIRouter()
 
 
 @router.get("/reports/again/{task_id}")
-def sending_again_page(view: Reader, db: Db, task_id: TaskId) -> Response:
+def sending_again_page(view: Reader, db: Db, task_id: Id) -> Response:
     task = task_for(view, db, task_id, SendGroupAgain)
     campaign = campaign_by_name(db, SendGroupAgain.campaign_in(task.subject))
     return view.page("reports/again.html", task=task, campaign=campaign)
 
 
 @router.get("/reports/{campaign_id}")
-def report_part(
-    view: Reader, db: Db, campaign_id: CampaignId, part: Part = Part.RESULTS
-) -> Response:
+def report_part(view: Reader, db: Db, campaign_id: Id, part: Part = Part.RESULTS) -> Response:
     campaign = campaign_with_id(db, campaign_id)
     version = version_of(_state(standing_of(db, campaign)))
     tasks = [
@@ -44,7 +43,7 @@ def report_part(
 
 @router.get("/reports/{campaign_id}/live")
 def live_report_part(
-    view: Reader, db: Db, campaign_id: CampaignId, part: Part = Part.RESULTS, awaited: bool = False
+    view: Reader, db: Db, campaign_id: Id, part: Part = Part.RESULTS, awaited: bool = False
 ) -> Response:
     """A page that has `awaited` the start is loaded anew, since it gains its downloads."""
     campaign = campaign_with_id(db, campaign_id)
@@ -55,7 +54,7 @@ def live_report_part(
 
 
 @router.get("/reports/{campaign_id}/report.html")
-def download_report(_: Reader, db: Db, campaign_id: CampaignId) -> Response:
+def download_report(_: Reader, db: Db, campaign_id: Id) -> Response:
     name = campaign_with_id(db, campaign_id).name
     html = report_page(read_report(db, name))
     return Response(html, headers=attachment(f"{name}.html"), media_type="text/html")
