@@ -13,10 +13,11 @@ import click
 from campaigns.store import find_campaign
 from delivery.dkim.signing import Keyring
 from postroom.cli.base import Command, database, home, json_option
-from postroom.cli.output import print_facts, print_json, printable
+from postroom.cli.output import print_facts, print_json
 from postroom.summaries import check_summary
 from postroom.words import counted
 from recipients.errors import InputError, UnavailableError
+from recipients.text import printable
 
 if TYPE_CHECKING:
     from delivery.preflight import Check

@@ -5,7 +5,8 @@ import click
 from delivery.doctor.examination import examine, parse_nameserver
 from delivery.doctor.findings import Verdict
 from postroom.cli.base import Command, database, home, json_option
-from postroom.cli.output import print_json, printable
+from postroom.cli.output import print_json
+from recipients.text import printable
 
 _COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.PROBLEM: "red"}
 

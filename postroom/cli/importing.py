@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import click
 
 from postroom.cli.base import Command, database, json_option, read_pairs
-from postroom.cli.output import print_json, print_table, printable
+from postroom.cli.output import print_json, print_table
 from postroom.words import counted
 from recipients.consent import Status
 from recipients.errors import InputError
@@ -19,6 +19,7 @@ from recipients.importing.batches import NOT_UNDERSTOOD
 from recipients.importing.options import DateOrder, DecimalMark, ImportOptions, Progress, Upload
 from recipients.importing.run import ImportResult, MappedColumn, import_file
 from recipients.tables import MAX_FILE_BYTES
+from recipients.text import printable
 from recipients.textfiles import read_bytes
 
 _TYPOS_SHOWN = 20

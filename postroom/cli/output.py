@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,11 +11,12 @@ from typing import Any, TypeVar
 
 import click
 
+from recipients.text import printable
+
 Item = TypeVar("Item")
 
 _ROWS_TO_MEASURE = 1000
 _ITEMS_IN_A_PIECE = 500
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def print_table(
@@ -75,11 +75,6 @@ def print_json(value: object) -> None:
 
 def local_time(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M %Z}"
-
-
-def printable(text: str) -> str:
-    """Without what a terminal would obey."""
-    return _CONTROLS.sub(" ", text)
 
 
 def _show(cell: object) -> str:

@@ -7,8 +7,9 @@ import click
 from delivery.people.erasure import erase as erase_person
 from delivery.people.history import History, history_of
 from postroom.cli.base import Command, confirm, database, home, json_option, yes_option
-from postroom.cli.output import print_json, print_table, printable
+from postroom.cli.output import print_json, print_table
 from recipients.addresses import parse_address
+from recipients.text import printable
 
 
 @click.command(cls=Command)

@@ -14,12 +14,13 @@ from delivery.reports.problems import Problem
 from delivery.reports.report import Report
 from delivery.reports.results import Result
 from delivery.reports.timelines import Timeline
-from postroom.cli.output import print_table, printable
+from postroom.cli.output import print_table
 from postroom.cli.scheduling import FIGURES, expiry_sentence
 from postroom.reporting.shapes import clock
 from postroom.reporting.words import by_reason, providers_in_words, rate_in_words, step_name
 from postroom.words import counted
 from recipients.database import Database
+from recipients.text import printable
 
 _RECIPIENTS_SHOWN = 20
 _BARS = "▁▂▃▄▅▆▇█"

@@ -11,11 +11,12 @@ from delivery import control
 from delivery.reports.standings import Standing, all_standings, standing_of
 from postroom.cli.base import Command, database, home, json_option
 from postroom.cli.checking import despite_errors_option, print_check, showing_a_failed_check
-from postroom.cli.output import print_json, print_table, printable
+from postroom.cli.output import print_json, print_table
 from postroom.summaries import campaign_summary
 from postroom.words import counted, duration
 from recipients.audience import count_audience
 from recipients.database import Database
+from recipients.text import printable
 
 FIGURES = ("audience", "pending", "sent", "waiting", "failed", "skipped")
 
