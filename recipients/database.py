@@ -10,6 +10,7 @@ from enum import IntEnum, unique
 from typing import Any, TypeAlias, TypeVar
 
 import psycopg
+from psycopg import generators
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.rows import kwargs_row
@@ -92,7 +93,8 @@ def execute_overlapped(
         if meanwhile:
             meanwhile()
     finally:
-        results = list(iter(db.pgconn.get_result, None))
+        # Not libpq's own wait, during which no other thread could run.
+        results = db.wait(generators.execute(db.pgconn))
     for result in results:
         if result.status == ExecStatus.FATAL_ERROR:
             error = error_from_result(result)
