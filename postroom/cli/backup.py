@@ -56,7 +56,7 @@ def release(yes: bool) -> None:
     going_on = [
         [each.campaign.name, each.state, each.campaign.send_at, each.totals.pending]
         for each in all_standings(db)
-        if each.campaign.state in (State.SCHEDULED, State.SENDING) and each.state != "finished"
+        if each.state in (State.SCHEDULED, State.SENDING)
     ]
     if going_on:
         print_table(["Would go on", "State", "Due", "Pending"], going_on)

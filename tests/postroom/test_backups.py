@@ -86,6 +86,12 @@ def test_a_restored_home_is_whole_and_goes_on_once_released(lived_in, elsewhere,
     assert elsewhere.totals() == {"sent": 4, "failed": 1, "skipped": 1}
 
 
+def test_a_campaign_that_has_expired_is_not_said_to_go_on(lived_in, elsewhere):
+    elsewhere.run("restore", lived_in.path / "backup.zip")
+    elsewhere.db.execute("UPDATE campaign SET expires_at = now()")
+    assert elsewhere.run("release", "--yes").stdout == "Released. The next run sends what is due.\n"
+
+
 def test_a_restored_home_sends_nothing_until_it_is_released(lived_in, elsewhere, relay):
     elsewhere.run("restore", lived_in.path / "backup.zip")
     before = relay.connections

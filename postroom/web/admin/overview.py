@@ -14,8 +14,22 @@ from delivery.queue.entries import count_changes
 from delivery.reports.results import results_of
 from delivery.reports.standings import latest_ended
 from postroom.access.scopes import Scope
+from postroom.tasks.checks import (
+    ApplyChanges,
+    CheckCampaign,
+    ReviewCampaign,
+    SaveCampaign,
+    ScheduleCampaign,
+)
+from postroom.tasks.doctor import RunDoctor
+from postroom.tasks.guided_import import GuidedImport
+from postroom.tasks.lists import DeleteList
+from postroom.tasks.queue import ChangeEntries
+from postroom.tasks.resending import SendGroupAgain
+from postroom.tasks.running import Job
 from postroom.tasks.store import Task, running_tasks
 from postroom.tasks.ticks import Tick
+from postroom.tasks.transfers import Export, Import
 from postroom.web.admin.guard import user_with
 from postroom.web.admin.progress import progress_values
 from postroom.web.admin.view import Values, View, version_of
@@ -31,20 +45,20 @@ _RESULTS_SHOWN = 5
 _SUMMARY_SECONDS = 60
 
 _ITS_CAMPAIGN = "/app/campaigns"
-# By kind: what a task is doing, and the page that follows it. Those that programs start have none.
-_TASKS = {
-    "import file": ("Importing {subject}", "/app/import/{id}"),
-    "import recipients": ("Importing people into {subject}", ""),
-    "export list": ("Exporting the list {subject}", "/app/exports/{id}"),
-    "delete list": ("Deleting the list {subject}", "/app/deletions/{id}"),
-    "check campaign": ("Checking {subject}", _ITS_CAMPAIGN),
-    "review campaign": ("Checking {subject}", _ITS_CAMPAIGN),
-    "schedule campaign": ("Scheduling {subject}", _ITS_CAMPAIGN),
-    "save campaign": ("Changing {subject}", _ITS_CAMPAIGN),
-    "apply campaign changes": ("Changing {subject}", _ITS_CAMPAIGN),
-    "change entries": ("Working through the queue", "/app/queue/tasks/{id}"),
-    "send group again": ("Sending again: {subject}", "/app/reports/again/{id}"),
-    "run doctor": ("Checking the set-up", "/app/doctor"),
+# What a task is doing, and the page that follows it. Those that programs start have none.
+_TASKS: dict[type[Job], tuple[str, str]] = {
+    GuidedImport: ("Importing {subject}", "/app/import/{id}"),
+    Import: ("Importing people into {subject}", ""),
+    Export: ("Exporting the list {subject}", "/app/exports/{id}"),
+    DeleteList: ("Deleting the list {subject}", "/app/deletions/{id}"),
+    CheckCampaign: ("Checking {subject}", _ITS_CAMPAIGN),
+    ReviewCampaign: ("Checking {subject}", _ITS_CAMPAIGN),
+    ScheduleCampaign: ("Scheduling {subject}", _ITS_CAMPAIGN),
+    SaveCampaign: ("Changing {subject}", _ITS_CAMPAIGN),
+    ApplyChanges: ("Changing {subject}", _ITS_CAMPAIGN),
+    ChangeEntries: ("Working through the queue", "/app/queue/tasks/{id}"),
+    SendGroupAgain: ("Sending again: {subject}", "/app/reports/again/{id}"),
+    RunDoctor: ("Checking the set-up", "/app/doctor"),
 }
 
 
@@ -86,15 +100,18 @@ def _now_values(view: View, db: Database, now: _Now) -> Values:
     return {
         **progress_values(view, db, now.activity),
         "beginnings": now.beginnings,
-        "tasks": [(each, *_title_and_page(db, each)) for each in now.tasks],
+        "tasks": [(each, *_title_and_page(view, db, each)) for each in now.tasks],
     }
 
 
-def _title_and_page(db: Database, task: Task) -> tuple[str, str]:
-    title, page = _TASKS.get(task.kind, (f"{task.kind.capitalize()} {{subject}}", ""))
+def _title_and_page(view: View, db: Database, task: Task) -> tuple[str, str]:
+    known = (told for job, told in _TASKS.items() if job.kind == task.kind)
+    title, page = next(known, (f"{task.kind.capitalize()} {{subject}}", ""))
     if page == _ITS_CAMPAIGN:
         campaign = campaign_by_name(db, task.subject)
         page = f"{page}/{campaign.id}" if campaign else ""
+    elif task.kind == Export.kind and not view.may(Scope.RECIPIENTS_WRITE):
+        page = ""  # In the app, only an editor takes a whole list away.
     return title.format(subject=task.subject), page.format(id=task.id)
 
 

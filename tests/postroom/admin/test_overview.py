@@ -9,6 +9,11 @@ from delivery.pacing.reputation import stop_campaign
 from delivery.providers import OTHER
 from postroom.settings import load_settings
 from postroom.tasks import store
+from postroom.tasks.files import KeptFile
+from postroom.tasks.guided_import import GuidedImport, Plan, Stage
+from postroom.tasks.transfers import Import
+from postroom.web.admin.overview import _TASKS
+from recipients.importing.options import ImportOptions
 from tests.harness.app import html_of, text_of
 from tests.harness.driver import readers
 
@@ -120,6 +125,25 @@ def test_a_task_is_shown_only_to_those_who_may_follow_it(postroom, signed_in):
         ("Checking {0}", "/app/campaigns/1"),
     ]
     assert "In the background" not in signed_in("viewer").get("/app").text
+
+
+@pytest.mark.parametrize("role", ["admin", "viewer"])
+def test_each_link_to_a_task_leads_to_its_page(postroom, signed_in, role):
+    postroom.import_people(readers(1))
+    postroom.add_campaign()
+    plan = Plan(KeptFile("1", "people.csv", 0), "readers", ImportOptions(), {})
+    first_results = {GuidedImport: GuidedImport(Stage.LOOK, plan).first_result}
+    visitor, followed = signed_in(role), set()
+    for job in _TASKS:
+        task_id = store.add_task(postroom.db, job.kind, "weekly", "user:bob", job.scope, True)
+        store.note_result(postroom.db, task_id, first_results.get(job))
+        for link in html_of(visitor.get("/app")).css("#tasks a"):
+            page = visitor.get(link.attributes["href"], follow_redirects=False)
+            assert page.status_code == 200, job.kind
+            assert f"/app/tasks/{task_id}" in page.text or "weekly" in text_of(page, "h1"), job.kind
+            followed.add(job)
+        store.finish_task(postroom.db, task_id)
+    assert followed == ({*_TASKS} - {Import} if role == "admin" else set())
 
 
 def test_the_finish_time_goes_by_the_pace_so_far_or_by_the_limits(postroom):
