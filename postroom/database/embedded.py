@@ -70,18 +70,20 @@ class EmbeddedServer:
         """Stops the server and waits for it to go. False if it was not running."""
         if not self.folder.exists():
             return False
-        signalled = False
+        signalled = None
         for _ in self._patiently("stop"):
             with self._lock_if_down() as lock:
                 if lock is not None:
                     break
-            if not signalled:
-                # A server that is just starting has not written its pid yet.
-                with suppress(FileNotFoundError, ValueError, ProcessLookupError):
-                    pid = (self.data / "postmaster.pid").read_text().partition("\n")[0]
-                    os.kill(int(pid), signal.SIGINT)
-                    signalled = True
-        return signalled
+            # A server that is just starting has not written its pid yet.
+            with suppress(FileNotFoundError, ValueError, ProcessLookupError):
+                pid = int((self.data / "postmaster.pid").read_text().partition("\n")[0])
+                if signalled is None:
+                    os.kill(pid, signal.SIGINT)
+                    signalled = pid
+                elif pid != signalled:  # It has gone, and a worker has started the next already.
+                    break
+        return signalled is not None
 
     @cached_property
     def socket_folder(self) -> str:

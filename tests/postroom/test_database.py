@@ -6,8 +6,11 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
+import pytest
 
+from postroom.database.embedded import EmbeddedServer
 from postroom.database.migrations import migrate, migration_files
+from tests.harness.driver import wait_until
 
 
 def server_pid(postroom):
@@ -38,6 +41,21 @@ def test_the_server_comes_back_after_a_kill_and_after_a_reboot(bare):
     pid_file.write_text(stale)  # After a reboot, its pid is some other process's.
     assert "was not running" in bare.run("db", "stop").stdout
     assert list(bare.people()) == ["ada@example.org"]
+
+
+def test_stopping_ends_even_if_a_worker_starts_the_server_again_at_once(bare, monkeypatch):
+    server = EmbeddedServer(bare.path / "home/postgresql")
+    bare.run("campaign", "list")
+
+    def one_look_before_and_one_after(_):
+        yield
+        wait_until(lambda: not (server.data / "postmaster.pid").exists())
+        bare.run("campaign", "list")
+        yield
+        pytest.fail("It waits for the new server to stop.")
+
+    monkeypatch.setattr(server, "_patiently", one_look_before_and_one_after)
+    assert server.stop()
 
 
 def test_a_data_folder_of_another_version_is_left_alone(bare):
