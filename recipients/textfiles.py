@@ -56,8 +56,6 @@ class TextFile:
         self.data = data
         found = chardet.detect(data, max_bytes=len(data) + 1, exclude_encodings=_LOOK_LIKE_ASCII)
         self._encoding = found["encoding"] or "utf-8"
-        if not self._encoding.lower().startswith("utf"):
-            _refuse_broken_utf8(name, data)
         self.is_doubtful = found["confidence"] < 0.3 and not _USUAL.fullmatch(self._encoding)
 
     def __iter__(self) -> Iterator[str]:
@@ -71,24 +69,4 @@ class TextFile:
                     raise no_text
                 yield from lines
         except UnicodeError:
-            _refuse_broken_utf8(self.name, self.data)  # chardet overlooks a cut at the very end.
             raise no_text from None
-
-
-def _refuse_broken_utf8(name: str, data: bytes) -> None:
-    """One stray byte makes chardet choose a code page, in which every other accent is misread."""
-    if data.isascii() or b"\0" in data:  # UTF-16, or no text at all
-        return
-    letters = strays = line = 0
-    for number, raw in enumerate(io.BytesIO(data), 1):
-        if not raw.isascii():
-            text = raw.decode(errors="ignore")
-            letters += len(text) - len(text.encode("ascii", "ignore"))
-            strays += len(raw) - len(text.encode())
-            line = line or (number if strays else 0)
-    # In other encodings a few bytes pass for UTF-8 by chance, and far more do not.
-    if letters > strays > 0:
-        raise InputError(
-            f"{name}, line {line}: this is in another encoding than the rest, which is UTF-8. "
-            "Correct the line, and save the file as UTF-8."
-        )

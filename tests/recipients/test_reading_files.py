@@ -95,7 +95,6 @@ UNREADABLE = {
     "is empty": "",
     "line 3: a quote": 'email,name\na@example.org,A\nb@example.org,"B\nc@example.org,C\n',
     "is not a text file": bytes(range(256)),
-    "line 4: this is in another encoding": CLEAN.encode() + b"rene@example.org,Ren\xe9,\n",
     "cannot be unpacked": zipped({"a.csv": CLEAN})[:-30],
     "zip in a zip": zipped({"a.zip": zipped({"a.csv": CLEAN})}),
     "cannot be read as a workbook": zipped({"content.xml": "<"}),
@@ -111,19 +110,6 @@ UNREADABLE = {
 def test_a_file_that_cannot_be_read_imports_nothing(postroom, words):
     assert words in refusal(postroom, UNREADABLE[words])
     assert postroom.value("SELECT count(*) FROM list") == 0
-
-
-@pytest.mark.parametrize(
-    ("encoding", "names"),
-    [
-        ("cp1252", ["Zoë Müller", "René", "Françoise Strauß“"]),
-        ("cp1251", ["Иван Петров", "Ольга Смирнова", "Пётр Кузнецов"]),
-        ("gbk", ["王伟", "李娜", "谢芳", "刘洋", "陈静", "钱学森"]),
-    ],
-)
-def test_an_older_encoding_is_not_taken_for_broken_utf8(encoding, names):
-    lines = [f"a@example.org,{name}\n" for name in names * 5]
-    assert list(TextFile("", "".join(lines).encode(encoding))) == lines
 
 
 def test_sizes_are_limited_before_anything_is_read(postroom, monkeypatch):
