@@ -4,8 +4,6 @@ from pathlib import Path
 
 STARTER = Path(__file__).parent / "starter"
 STARTERS = ("letter", "digest", "announcement")
-MADE_UP_ADDRESS = "1 Quay Street, Porthaven"
-"""In each starter's footer."""
 
 
 def write_starter(name: str, folder: Path) -> None:

@@ -19,6 +19,7 @@ class Kind(StrEnum):
     LOCAL_LINK = "localhost-link"
     MISTYPED_LINK = "mistyped-link"
     STRAY_TEXT = "stray-text"
+    MADE_UP_ADDRESS = "made-up-address"
     NO_ALT_TEXT = "no-alt-text"
     NO_UNSUBSCRIBE_LINK = "no-unsubscribe-link"
     MANY_SHAPES = "many-shapes"

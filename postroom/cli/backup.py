@@ -54,12 +54,12 @@ def release(yes: bool) -> None:
         click.echo("Sending is not withheld.")
         return
     going_on = [
-        [each.campaign.name, each.state, each.campaign.send_at, each.totals.pending]
-        for each in all_standings(db)
-        if each.state in (State.SCHEDULED, State.SENDING)
+        [one.campaign.name, one.state, one.campaign.send_at, one.totals.pending, one.totals.waiting]
+        for one in all_standings(db)
+        if one.state in (State.SCHEDULED, State.SENDING)
     ]
     if going_on:
-        print_table(["Would go on", "State", "Due", "Pending"], going_on)
+        print_table(["Would go on", "State", "Due", "Pending", "Waiting"], going_on)
     confirm(
         f"This home knows of no mail and no opt-out since {local_time(moment)}. Let it send?", yes
     )

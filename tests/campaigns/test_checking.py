@@ -9,6 +9,7 @@ import pytest
 
 from campaigns.checking.findings import Kind
 from campaigns.checking.markup import judge_address
+from postroom.starters import STARTERS, write_starter
 from tests.campaigns.test_writing import picture
 from tests.harness.driver import readers
 
@@ -87,6 +88,15 @@ def test_warnings_name_their_place_and_stop_nothing(postroom):
     assert 'body.html, line 4: the image "https://example.com/a.png" has no alt text' in said
     assert "body.html, line 2: the link to a recipient's value is relative" in said
     assert "is scheduled for" in said
+
+
+@pytest.mark.parametrize("name", STARTERS)
+def test_a_starters_postal_address_is_warned_of(postroom, name):
+    postroom.import_people(["ada@example.org"])
+    write_starter(name, postroom.path / name)
+    postroom.run("campaign", "add", postroom.path / name)
+    said = postroom.run("campaign", "schedule", name).stdout
+    assert "footer.html, line 1: this is the starter's made-up postal address" in said
 
 
 def test_a_field_that_the_template_asks_about_may_be_empty(postroom):

@@ -17,7 +17,6 @@ from campaigns.timing import Wish, defined_expiry
 from campaigns.zones import stored_zone, zone_choices
 from delivery.preflight import Confirmed
 from delivery.reports.standings import standing_of
-from postroom.starters import MADE_UP_ADDRESS
 from postroom.tasks.checks import ApplyChanges, ReviewCampaign, ScheduleCampaign
 from postroom.tasks.store import Task, TaskState
 from postroom.web.admin import tasks
@@ -73,7 +72,6 @@ def review_page(view: QuietWriter, db: Db, campaign_id: Id, after: int | None = 
         task=step or review,
         check=check,
         finishes_at=finishes_at and datetime.fromisoformat(finishes_at),
-        has_made_up_address=any(MADE_UP_ADDRESS in text for text in manuscript.texts.values()),
         zone=chosen.get("zone", str(zone)),
         zones=dict.fromkeys([*zone_choices(), str(zone)]),
         at=chosen.get("at", _for_a_field(campaign.send_at, zone)),
