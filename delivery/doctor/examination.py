@@ -112,9 +112,15 @@ def _domains(settings: DeliverySettings, domains: list[str], records: Records) -
         return
     hosts = [relay.host for relay in settings.relays.values()]
     return_path = settings.bounces.return_path
+    told: set[Finding] = set()  # Domains that share a return path find the same.
     for domain in domains:
         envelope_domain = domain_of(parse_address(return_path).key) if return_path else domain
-        yield from records.check(domain, envelope_domain, keyring.keys_for(f"@{domain}"), hosts)
+        for finding in records.check(
+            domain, envelope_domain, keyring.keys_for(f"@{domain}"), hosts
+        ):
+            if finding not in told:
+                told.add(finding)
+                yield finding
 
 
 def _public_url(db: Database, url: str | None) -> Finding:

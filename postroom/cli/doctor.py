@@ -20,13 +20,13 @@ def doctor(domains: tuple[str, ...], nameserver: str | None, as_json: bool) -> N
     asked = None if nameserver is None else parse_nameserver(nameserver)
     findings = []
     for finding in examine(database, home().settings, domains, asked):
-        if finding not in findings and not as_json:
+        if not as_json:
             verdict = click.style(f"{finding.verdict:<9}", fg=_COLOURS[finding.verdict])
             click.echo(f"{verdict}{finding.subject}: {printable(finding.text)}")
             if finding.remedy:
                 click.echo(f"{'':<9}{finding.remedy}")
         findings.append(finding)
     if as_json:
-        print_json(iter(dict.fromkeys(findings)))
+        print_json(iter(findings))
     if any(finding.verdict is Verdict.PROBLEM for finding in findings):
         raise click.exceptions.Exit(1)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from delivery.doctor.examination import examine
-from delivery.doctor.findings import Finding
 from delivery.doctor.store import keep_findings
 from postroom.access.scopes import Scope
 from postroom.tasks.running import Job, Work
@@ -23,8 +22,8 @@ class RunDoctor(Job):
         return " ".join(self.domains)
 
     def run(self, work: Work) -> None:
-        findings: dict[Finding, None] = {}  # Domains that share a return path find the same.
+        findings = []
         for finding in examine(lambda: work.db, work.home.settings, self.domains, self.nameserver):
-            findings[finding] = None
+            findings.append(finding)
             work.progress(f"{finding.subject} is checked. Going on", len(findings))
         keep_findings(work.db, findings)

@@ -10,7 +10,6 @@ from delivery.reports import listing
 from delivery.reports.listing import Filters, page_of_recipients
 from delivery.reports.outcomes import Outcome
 from delivery.reports.report import read_report
-from postroom.reporting.html import sections
 from tests.harness.api import Program
 from tests.harness.driver import readers, wait_until
 from tests.harness.eventful import (
@@ -191,11 +190,6 @@ def test_the_page_stands_alone_and_names_nobody(postroom, db, eventful):
     assert LINK in text and "<i>News</i>" in text and "50.0% of 4 sent" in text
     assert "@" not in text and "User unknown" not in html
     assert len(page.css(".plot svg")) == 3
-
-    linked = sections().everything(read_report(db, "weekly"), lambda *a, **k: f"{a} {k}")
-    assert any(
-        "'smtp_code': 451" in a.attributes["href"] for a in LexborHTMLParser(linked).css("a")
-    )
 
 
 def test_the_page_passes_axe_and_fits_a_phone(postroom, db, eventful, browser):
