@@ -33,6 +33,8 @@ def summary(result):
 
 def test_a_sound_campaign_has_no_findings(postroom):
     postroom.run("campaign", "new", postroom.path / "weekly", "--starter", "digest")
+    footer = postroom.path / "weekly/footer.html"
+    footer.write_text(footer.read_text().replace("1 Quay Street", "7 Mill Lane"))
     postroom.import_people(PEOPLE)
     postroom.run("recipients", "unsubscribe", "cy@example.org")
     postroom.run("campaign", "add", postroom.path / "weekly")

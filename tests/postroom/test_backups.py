@@ -78,7 +78,7 @@ def test_a_restored_home_is_whole_and_goes_on_once_released(lived_in, elsewhere,
     assert rows_of(elsewhere.db, columns) == rows_of(lived_in.db, columns)
     assert {*catalogue.foreign_keys(elsewhere.db)} == {*catalogue.foreign_keys(lived_in.db)}
     assert "--yes" in elsewhere.refusal("release")
-    assert re.search(r"weekly +sending .* 3\n", elsewhere.run("release", "--yes").stdout)
+    assert re.search(r"weekly +sending .* 3 +0\n", elsewhere.run("release", "--yes").stdout)
     elsewhere.run("retry-failed", "--now")
     elsewhere.run("mass-mailing")
     assert relay.recipients == ["ada@example.org", *PEOPLE[1:5]]
