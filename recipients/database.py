@@ -93,8 +93,11 @@ def execute_overlapped(
         if meanwhile:
             meanwhile()
     finally:
-        # Not libpq's own wait, during which no other thread could run.
-        results = db.wait(generators.execute(db.pgconn))
+        db.pgconn.consume_input()
+        if db.pgconn.is_busy():  # During libpq's own wait no other thread could run.
+            results = db.wait(generators.execute(db.pgconn))
+        else:
+            results = list(iter(db.pgconn.get_result, None))
     for result in results:
         if result.status == ExecStatus.FATAL_ERROR:
             error = error_from_result(result)
