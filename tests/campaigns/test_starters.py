@@ -34,7 +34,8 @@ def html(request, postroom, relay):
     postroom.run("campaign", "new", postroom.path / "weekly", "--starter", request.param)
     postroom.import_people([{"email": "ada@example.org", "First Name": "Ada" * 40}])
     postroom.run("campaign", "add", postroom.path / "weekly")
-    assert "warning" not in postroom.run("campaign", "schedule", "weekly").stdout
+    said = postroom.run("campaign", "schedule", "weekly").stdout
+    assert said.count("warning") == said.count("made-up postal address") == 1
     postroom.run("mass-mailing")
     return relay.mails[0].body()
 

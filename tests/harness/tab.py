@@ -55,7 +55,10 @@ class Tab(Remote):
         from playwright.sync_api import expect
 
         expect.set_options(timeout=20_000)
-        return Remote(self._browser, expect)(locator)
+        return self.remote(expect)(locator)
+
+    def remote(self, target):
+        return Remote(self._browser, target)
 
     def sees(self, text):
         self.expect(self.get_by_text(text).filter(visible=True).first).to_be_visible()

@@ -163,6 +163,18 @@ def test_a_running_campaign_is_paused_mended_resumed_and_copied(postroom, tab, r
     tab.sees("week 13 is deleted")
 
 
+def test_what_is_typed_before_the_script_has_come_is_saved(editing):
+    tab, held = editing, []
+    tab.route("**/campaigns-saving.js*", lambda route: held.append(route), times=1)
+    tab.reload(wait_until="commit")
+    body_of(tab).fill("<p>Early words</p>")
+    wait_until(lambda: tab.title() and held)
+    tab.remote(held[0]).continue_()
+    tab.expect(mail_of(tab)).to_contain_text("Early words")
+    tab.reload()
+    assert body_of(tab).input_value() == "<p>Early words</p>"
+
+
 def test_the_toolbar_and_its_keys_can_be_undone(postroom, editing):
     tab, body = editing, body_of(editing)
     select(body, "Plain ")

@@ -62,6 +62,16 @@ form.addEventListener("input", ({ target }) => {
   if (["lists", "segment", "exclude_lists"].includes(target.name)) isAudienceNew = true;
 });
 
+// On a slow line, people begin to type before this script has come.
+const asServed = form.cloneNode(true);
+asServed.reset();
+const servedFields = all("[name]", asServed);
+all("[name]").forEach((field, at) => {
+  const served = servedFields[at];
+  const isChanged = field.value !== served.value || field.checked !== served.checked;
+  if (isChanged) field.dispatchEvent(new Event("input", { bubbles: true }));
+});
+
 saver.addEventListener("saved", () => {
   if (isAudienceNew) preview.audienceHasChanged();
   const shown = preview.refresh();
