@@ -38,6 +38,7 @@ class Conditions:
     def __init__(self, db: Database) -> None:
         self._values: dict[str, object] = {}
         self._sets: list[str] = []
+        self._maps: dict[str, bytearray] = {}
         self._db = db
         self._types = field_types(db)
         self._count = self._sets_named = 0
@@ -86,15 +87,15 @@ class Conditions:
         return f"%({name})s"
 
     def parameters(self, last_id: int | None = None) -> dict[str, object]:
-        """This is what reads the sets, so a filter that is only checked costs little.
+        """This is what reads the sets, each once, so a filter that is only checked costs little.
 
         A query that looks no further than `last_id` needs no more of them.
         """
         bounded = f"(SELECT recipient_id FROM {{}}) AS whole WHERE recipient_id <= {last_id}"
-        sets = enumerate(map(bounded.format, self._sets) if last_id else self._sets)
-        return self._values | {
-            f"set{n}": id_map(self._db, source, self._values) for n, source in sets
-        }
+        sources = [*map(bounded.format, self._sets)] if last_id else self._sets
+        for source in set(sources) - self._maps.keys():
+            self._maps[source] = id_map(self._db, source, self._values)
+        return self._values | {f"set{n}": self._maps[each] for n, each in enumerate(sources)}
 
     def _among(self, source: str) -> str:
         self._sets.append(source)

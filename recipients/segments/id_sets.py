@@ -15,8 +15,10 @@ _IDS_PER_ROW = 2**18
 def id_map(db: Database, source: str, values: dict[str, object]) -> bytearray:
     """`source` is SQL of our own, to follow FROM, with a column `recipient_id`. The last byte is 0."""
     query = f"""
-        SELECT max(recipient_id), string_agg(int4send(recipient_id), '') FROM {source}
-        GROUP BY recipient_id / {_IDS_PER_ROW}
+        -- Cut afterwards, so that the reader holds little at a time. Grouping takes twice as long.
+        SELECT highest, substring(packed FROM first FOR {4 * _IDS_PER_ROW}) FROM (
+            SELECT max(recipient_id), string_agg(int4send(recipient_id), '') FROM {source}
+        ) AS whole (highest, packed), generate_series(1, length(packed), {4 * _IDS_PER_ROW}) AS first
     """
     found = bytearray(1)
     for highest, packed in db.cursor().stream(query, values, binary=True):
