@@ -160,19 +160,23 @@ RETURN coalesce('campaign:' || campaign_id::text, 'mail:' || mail_id::text);
 
 -- A function, so that the send loop can commit it with the ledger's marks in one round trip.
 CREATE FUNCTION mark_entries_sent(ids bigint[]) RETURNS void LANGUAGE plpgsql STRICT AS $$
+DECLARE
+    again bigint[];
 BEGIN
     WITH sent AS (
         UPDATE queue_entry
         SET status = 'sent', attempts = attempts + 1, finished_at = now(),
             next_attempt_at = NULL, claimed_by = NULL
         WHERE id = ANY (ids)
-        RETURNING campaign_id, recipient_id, mail_id, address, sent_again
-    ), lifted AS (
-        DELETE FROM suppression WHERE (address, cause) IN (
-            SELECT address, cause_of(campaign_id, mail_id) FROM sent WHERE sent_again
-        )
+        RETURNING id, sent_again
     )
-    DELETE FROM failure WHERE (campaign_id, recipient_id) IN (
-        SELECT campaign_id, recipient_id FROM sent WHERE sent_again
-    );
+    SELECT array_agg(id) INTO again FROM sent WHERE sent_again;
+    IF again IS NOT NULL THEN
+        DELETE FROM suppression WHERE (address, cause) IN (
+            SELECT address, cause_of(campaign_id, mail_id) FROM queue_entry WHERE id = ANY (again)
+        );
+        DELETE FROM failure WHERE (campaign_id, recipient_id) IN (
+            SELECT campaign_id, recipient_id FROM queue_entry WHERE id = ANY (again)
+        );
+    END IF;
 END $$;
