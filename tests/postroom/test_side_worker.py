@@ -38,5 +38,7 @@ def test_it_needs_a_relay(postroom):
 def test_it_finds_the_embedded_database_of_a_home_with_a_long_path(bare, relay):
     bare.home = bare.path / ("a long name " * 9)
     bare.configure_relay(host="127.0.0.1", port=relay.port)
-    bare.start("serve", "--port", 0, "--with-worker")
+    server = bare.start("serve", "--port", 0, "--with-worker")
     wait_until(lambda: bare.json("status")["workers"])
+    server.terminate()  # Its worker would outlast a kill for long enough to restart the database.
+    assert server.wait() == 0
