@@ -93,14 +93,13 @@ class Relay(socketserver.ThreadingTCPServer):
 
     @property
     def needless_repeats(self):
-        """Mails that came again, although their connection went on to carry another."""
+        """Recipients with several copies whose connections went on to carry another mail.
+
+        The order of the copies says nothing: a stalled connection may be overtaken by the repeat.
+        """
         last_on = {mail.connection: mail for mail in self.mails}
-        last_to = {mail.recipient: mail for mail in self.mails}
-        return [
-            mail.recipient
-            for mail in self.mails
-            if mail is not last_to[mail.recipient] and mail is not last_on[mail.connection]
-        ]
+        settled = [mail.recipient for mail in self.mails if mail is not last_on[mail.connection]]
+        return [recipient for recipient, copies in Counter(settled).items() if copies > 1]
 
     def mail_to(self, recipient):
         (mail,) = [mail for mail in self.mails if mail.recipient == recipient]
